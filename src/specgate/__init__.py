@@ -1,0 +1,38 @@
+"""What a spectral channel gate, a linear readout or any descriptor can and cannot see."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from specgate.spectral import (
+        apply_gate,
+        concentration,
+        difference_energy,
+        disturbance_bound,
+        gate,
+        gate_gradient,
+        participation,
+    )
+
+__all__ = [
+    "apply_gate",
+    "concentration",
+    "difference_energy",
+    "disturbance_bound",
+    "gate",
+    "gate_gradient",
+    "participation",
+]
+
+
+# Lazy, because every workflow job imports this package, and must set BLAS's threads before NumPy.
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        return getattr(import_module("specgate.spectral"), name)
+    if name in ("nn", "readout", "spectral"):
+        return import_module(f"specgate.{name}")
+    raise AttributeError(f"module 'specgate' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,107 @@
+"""The gate and the quantities that it is made of."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from specgate.spectral.batching import Floats, Maps, with_labels
+from specgate.spectral.centering import Centering
+from specgate.spectral.gram import FLAT, concentrations
+
+
+def gate(F: ArrayLike, *, centering: Centering = "shifted", threads: int | None = None) -> Any:
+    """The gate of each map: g = 1/2 + (n q - 1) / (2 (n - 1)), with n the shorter side.
+
+    Parameters
+    ----------
+    F : array of shape (..., H, W)
+        Maps of any real dtype. The arithmetic is in float64, and `F` is never changed.
+    centering : {"shifted", "paper", "none"}
+        How the mean is removed. "shifted" is within 1e-13 of exact arithmetic on the stored
+        array. "paper" is `F - F.mean()`, whose rounding error can swamp a faint map. "none" gives
+        the uncentered gate.
+    threads : int, optional
+        The most threads to use on a large batch. The default is the environment variable
+        `SPECGATE_THREADS`, or else every core.
+
+    Returns
+    -------
+    float64 of shape (...)
+        In [1/2, 1]. It is 1/2 for a flat map, and NaN for a map that holds NaN or infinity.
+        A DataArray keeps the labels of its other axes.
+
+    Raises
+    ------
+    TypeError
+        If `F` is not real.
+    ValueError
+        If a side is shorter than 2.
+
+    Examples
+    --------
+    >>> gate([[[1, -1], [-1, 1]], [[7, 7], [7, 7]]])
+    array([1. , 0.5])
+    """
+    return with_labels(lambda maps: _gate(maps, centering, threads), F)
+
+
+def concentration(
+    F: ArrayLike, *, centering: Centering = "shifted", threads: int | None = None
+) -> Any:
+    """q = ‖ZZᵀ‖² / ‖Z‖⁴ of each centered map Z, in [1/n, 1]; NaN for a flat map.
+
+    The arguments are those of `gate`.
+
+    >>> float(concentration([[1, 0, 0], [0, -1, 0], [0, 0, 0]]))
+    0.5
+    """
+    return with_labels(lambda maps: _concentration(maps, centering, threads), F)
+
+
+def participation(
+    F: ArrayLike, *, centering: Centering = "shifted", threads: int | None = None
+) -> Any:
+    """1/q: how many singular directions share each centered map's energy; NaN for a flat map.
+
+    The arguments are those of `gate`.
+
+    >>> float(participation([[1, 0, 0], [0, -1, 0], [0, 0, 0]]))
+    2.0
+    """
+    return with_labels(lambda maps: 1 / _concentration(maps, centering, threads), F)
+
+
+def apply_gate(
+    F: ArrayLike, *, centering: Centering = "shifted", threads: int | None = None
+) -> Any:
+    """The weighted maps T(F) = g(F) F. Floating dtypes are kept, and integers give float64.
+
+    The arguments are those of `gate`.
+
+    >>> apply_gate([[4, 4], [4, 4]])
+    array([[2., 2.],
+           [2., 2.]])
+    """
+
+    def weighted(maps: Maps) -> Maps:
+        out = np.empty(maps.shape, np.float64 if maps.dtype.kind in "biu" else maps.dtype)
+        weights = _gate(maps, centering, threads)[..., None, None]
+        return np.multiply(maps, weights, out=out, casting="unsafe")
+
+    return with_labels(weighted, F, returns_maps=True)
+
+
+def gate_from_concentration(q: Floats, n: int) -> Floats:
+    """The gate at concentration q for a shorter side n, clipped to [1/2, 1] against rounding."""
+    return np.clip(0.5 + (n * q - 1) / (2 * (n - 1)), 0.5, 1.0)
+
+
+def _gate(maps: Maps, centering: Centering, threads: int | None) -> Floats:
+    # The clip also takes a flat map to 1/2.
+    return gate_from_concentration(concentrations(maps, centering, threads), min(maps.shape[-2:]))
+
+
+def _concentration(maps: Maps, centering: Centering, threads: int | None) -> Floats:
+    q = concentrations(maps, centering, threads)
+    return np.where(q == FLAT, np.nan, np.clip(q, 1 / min(maps.shape[-2:]), 1.0))
