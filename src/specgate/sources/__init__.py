@@ -1,0 +1,1 @@
+"""Where maps come from: each source gives a collection."""
