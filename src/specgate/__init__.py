@@ -6,22 +6,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from specgate.spectral import (
         apply_gate,
+        certified_interval,
         concentration,
         difference_energy,
         disturbance_bound,
         gate,
         gate_gradient,
         participation,
+        worst_disturbance,
     )
 
 __all__ = [
     "apply_gate",
+    "certified_interval",
     "concentration",
     "difference_energy",
     "disturbance_bound",
     "gate",
     "gate_gradient",
     "participation",
+    "worst_disturbance",
 ]
 
 

@@ -2,13 +2,16 @@
 
 from specgate.spectral.bound import disturbance_bound
 from specgate.spectral.centering import Centering
+from specgate.spectral.certificate import certified_interval
 from specgate.spectral.energy import difference_energy
 from specgate.spectral.gradient import concentration_gradient, gate_gradient
 from specgate.spectral.operator import apply_gate, concentration, gate, participation
+from specgate.spectral.search import worst_disturbance
 
 __all__ = [
     "Centering",
     "apply_gate",
+    "certified_interval",
     "concentration",
     "concentration_gradient",
     "difference_energy",
@@ -16,4 +19,5 @@ __all__ = [
     "gate",
     "gate_gradient",
     "participation",
+    "worst_disturbance",
 ]
