@@ -1,0 +1,211 @@
+"""The layer's values and derivatives, on every device that is present."""
+
+import numpy as np
+import pytest
+
+import specgate
+from exact import exact_gate
+
+torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.slow
+
+layer, gate = specgate.nn.SpectralGate(), specgate.nn.gate
+SHAPES = [(2, 2), (3, 8), (7, 4), (12, 12)]
+HALVES = [torch.float16, torch.bfloat16]
+FLOATS = [*HALVES, torch.float32, torch.float64]
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_cuda)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def noise(device):
+    """Makes seeded float64 tensors with entries in [-1, 1]."""
+    rng = np.random.default_rng(0)
+    return lambda *shape: torch.tensor(rng.uniform(-1, 1, shape), device=device)
+
+
+def exact_gates(x):
+    gates = [[exact_gate(F) for F in image] for image in x.double().cpu().numpy()]
+    return torch.tensor(gates, dtype=torch.float64, device=x.device)
+
+
+def gradient(function, x):
+    x = x.detach().requires_grad_()
+    return torch.autograd.grad(function(x).sum(), x)[0]
+
+
+def assert_within(actual, expected, atol=0.0, rtol=0.0):
+    torch.testing.assert_close(
+        actual, expected, atol=atol, rtol=rtol, equal_nan=True, check_dtype=False
+    )
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("scale", [1e-320, 1e-300, 1e-80, 1, 1e150, 1.7e308])
+def test_float64_agrees_with_rational_arithmetic(noise, shape, scale):
+    x = noise(1, 2, *shape)
+    x = scale * torch.cat([x, *(1 + 10.0**-k * x for k in (3, 10, 13, 15, 17))])
+    expected = exact_gates(x)
+    assert_within(gate(x), expected, atol=1e-12)
+    assert_within(layer(x), expected[..., None, None] * x, atol=5e-324, rtol=1e-12)
+
+
+@pytest.mark.parametrize("shape", SHAPES[:3], ids=str)
+def test_first_and_second_derivatives(noise, shape):
+    x = noise(2, 2, *shape)
+    # At both ends of the gate's range the slope is zero, but the curvature is not.
+    x[0, 0] = torch.arange(shape[1])
+    x[0, 1] = torch.eye(*shape)
+    x[0, 1, 0, 0] = -1
+    for function in (layer, gate):
+        assert torch.autograd.gradcheck(function, x.requires_grad_())
+        assert torch.autograd.gradgradcheck(function, x)
+
+
+def test_the_gradient_is_that_of_the_numpy_gate(noise):
+    x = 1 + 1e-12 * noise(2, 3, 6, 5)
+    expected = specgate.gate_gradient(x.cpu().numpy())
+    assert_within(1e-12 * gradient(gate, x).cpu(), 1e-12 * torch.tensor(expected), atol=1e-13)
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_dead_and_flat_channels(device, dtype):
+    limits = torch.finfo(dtype)
+    levels = [*np.arange(256) / 255, -3, limits.tiny / 4, limits.max]
+    x = torch.tensor(levels, dtype=dtype, device=device)[None, :, None, None].repeat(1, 1, 7, 9)
+    assert (gate(x) == 0.5).all()
+    assert (gradient(layer, x) == 0.5).all()
+
+    x.requires_grad_()
+    (slope,) = torch.autograd.grad(layer(x).sum(), x, create_graph=True)
+    assert not torch.autograd.grad(slope.sum(), x)[0].any()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (5, 1)], ids=str)
+def test_maps_with_a_side_of_one_are_halved(noise, shape):
+    x = noise(2, 3, *shape)
+    assert_within(layer(x), x / 2)
+    assert (gradient(layer, x) == 0.5).all()
+    x[0, 1, 0, 0] = np.nan
+    assert gate(x).isnan().nonzero().tolist() == [[0, 1]]
+
+
+def test_gradients_as_contrast_vanishes(noise):
+    x = noise(1, 2, 5, 6)
+    assert_within(gradient(layer, 1e-200 * x), gradient(layer, x), atol=1e-13)
+    faint, fainter = (gradient(layer, 1 + contrast * x).norm() for contrast in (1e-6, 1e-9))
+    assert (fainter / faint).item() == pytest.approx(1000, rel=1e-4)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_a_bad_pixel_stays_in_its_channel(noise, bad):
+    x = noise(2, 3, 4, 5)
+    output, slope = layer(x), gradient(layer, x)
+    x[0, 1, 2, 3] = x[1, 2] = bad
+    output[[0, 1], [1, 2]] = slope[[0, 1], [1, 2]] = np.nan
+    assert_within(layer(x), output)
+    assert_within(gradient(layer, x), slope)
+
+
+@pytest.mark.parametrize("autocast", [None, *HALVES], ids=str)
+@pytest.mark.parametrize("dtype", FLOATS[:3], ids=str)
+def test_narrow_floats_keep_their_dtype_and_do_not_overflow(noise, device, dtype, autocast):
+    limits = torch.finfo(dtype)
+    x = noise(1, 2, 48, 40) * noise(1, 2, 48, 1)
+    x = torch.cat([limits.max * x, limits.tiny * x, 1 + 8 * limits.eps * x, 6e4 * x]).to(dtype)
+    with torch.autocast(device, autocast, enabled=autocast is not None):
+        gates, output, slope = gate(x), layer(x), gradient(layer, x[3:])
+    assert output.dtype == slope.dtype == dtype
+    assert_within(gates, exact_gates(x), atol=1e-6)
+    rounding = max(limits.eps, 2e-6)
+    assert_within(output, layer(x.double()), atol=limits.tiny * limits.eps, rtol=rounding)
+    assert_within(slope, gradient(layer, x[3:].double()), atol=rounding)
+
+
+def test_memory_layouts(noise):
+    x = noise(2, 3, 8, 10)
+    last = x.contiguous(memory_format=torch.channels_last)
+    assert layer(last).is_contiguous(memory_format=torch.channels_last)
+    for view in (last, x.mT, x[:, 1:, ::2, 1::3], x[:1].expand(4, -1, -1, -1)):
+        assert not view.is_contiguous()
+        assert_within(layer(view), layer(view.contiguous()))
+        assert_within(gradient(layer, view), gradient(layer, view.contiguous()), atol=1e-14)
+
+
+@pytest.mark.parametrize("shape", [(0, 3, 4, 5), (2, 0, 4, 5)], ids=str)
+def test_empty_batches(noise, shape):
+    assert layer(noise(*shape)).shape == gradient(layer, noise(*shape)).shape == shape
+
+
+def test_refusals_name_the_cause():
+    for dtype in (torch.int64, torch.complex64):
+        with pytest.raises(TypeError, match=f"floating-point, not {dtype}"):
+            layer(torch.ones(1, 1, 3, 3, dtype=dtype))
+    for shape in [(2, 3, 4), (2, 3, 0, 4)]:
+        with pytest.raises(ValueError, match=r"\(N, C, H, W\).*got \(2, 3, "):
+            layer(torch.ones(shape))
+
+
+def test_forward_mode_is_refused(noise):
+    x = noise(1, 2, 4, 5)
+    with pytest.raises(NotImplementedError, match="forward mode"):
+        torch.func.jvp(layer, (x,), (x,))
+
+
+def test_per_sample_gradients_by_vmap(noise):
+    x = noise(3, 2, 4, 5)
+    per_sample = torch.func.vmap(torch.func.grad(lambda image: layer(image[None]).sum()))
+    assert_within(per_sample(x), gradient(layer, x), atol=1e-14)
+
+
+def test_compiled_as_one_graph_even_under_autocast(noise, device):
+    x = 1000 * noise(2, 3, 24, 20).float()
+    x[0, 0], x[0, 1, 0, 0], x[0, 2] = 0.1, np.nan, 1 + 1e-9 * x[0, 2]
+    compiled = torch.compile(layer, fullgraph=True)
+    with torch.autocast(device, torch.float16):
+        output = compiled(x.requires_grad_())
+    (slope,) = torch.autograd.grad(output.sum(), x)
+    assert_within(output, layer(x), rtol=1e-6)
+    expected = gradient(layer, x)
+    scale = expected.abs().amax((2, 3), keepdim=True)
+    assert_within(slope / scale, expected / scale, atol=1e-5)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_exported_with_dynamic_shapes(noise, strict):
+    Dim = torch.export.Dim
+    axes = {0: Dim("batch"), 2: Dim("height", min=2), 3: Dim("width", min=2)}
+    program = torch.export.export(layer, (noise(2, 3, 5, 7),), dynamic_shapes=[axes], strict=strict)
+    x = noise(4, 3, 9, 4)
+    x[0, 0] = 0.1
+    assert_within(program.module()(x), layer(x), atol=1e-14)
+
+
+def test_symbolic_tracing(noise):
+    x = noise(2, 3, 4, 5)
+    assert_within(torch.fx.symbolic_trace(layer)(x), layer(x))
+
+
+def test_no_value_is_read_on_the_host():
+    x = torch.empty(2, 3, 4, 5, device="meta")
+    assert gradient(layer, x).shape == x.shape
+    with pytest.raises(RuntimeError, match="meta"):  # control
+        gradient(lambda x: x if x.any() else layer(x), x)
+
+
+@needs_cuda
+def test_the_host_never_waits_for_cuda():
+    x = torch.randn(2, 3, 8, 8, device="cuda")
+    gradient(layer, x)  # loads cuBLAS
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        slope = gradient(layer, x)
+        with pytest.raises(RuntimeError, match="synchroniz"):  # control
+            slope.sum().item()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert slope.isfinite().all()
