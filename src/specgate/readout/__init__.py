@@ -1,0 +1,46 @@
+"""What linear readouts can tell apart. A representation is M stimuli by d features."""
+
+from specgate.readout.comparison import Comparison, compare
+from specgate.readout.disagreement import gaps
+from specgate.readout.kernels import (
+    DEFAULT_RIDGE,
+    PrecisionWarning,
+    decode,
+    gram_from_kernel,
+    kernel,
+)
+from specgate.readout.representation import Representation
+from specgate.readout.scores import (
+    bures,
+    cca,
+    cka,
+    cka_unbiased,
+    ensd,
+    gulp,
+    mean_squared_cca,
+    nbs,
+    pairwise,
+    procrustes,
+)
+
+__all__ = [
+    "DEFAULT_RIDGE",
+    "Comparison",
+    "PrecisionWarning",
+    "Representation",
+    "bures",
+    "cca",
+    "cka",
+    "cka_unbiased",
+    "compare",
+    "decode",
+    "ensd",
+    "gaps",
+    "gram_from_kernel",
+    "gulp",
+    "kernel",
+    "mean_squared_cca",
+    "nbs",
+    "pairwise",
+    "procrustes",
+]

@@ -1,0 +1,81 @@
+"""Check an array, and center its columns without losing them to offsets or extreme scales."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from specgate.readout.linalg import Floats
+
+# Between these energies, products of eight entries neither overflow nor underflow.
+_SAFE_ENERGY = (1e-60, 1e60)
+
+
+class Centered(NamedTuple):
+    """The centered columns are `values * 2**exponent`."""
+
+    values: Floats
+    exponent: int
+    offsets: Floats  # the means, in the units of `values`; zero for integers, which are exact
+
+
+def as_matrix(X: ArrayLike, name: str) -> NDArray[Any]:
+    """X as stimuli by features, in the dtype that it is stored in."""
+    if np.ma.is_masked(X):
+        raise ValueError(f"{name} has masked values; drop or fill those stimuli")
+    array = np.asarray(X)
+    if array.dtype.kind != "f" and not np.can_cast(array.dtype, np.float64):
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    if array.ndim == 0 or len(array) < 2:
+        raise ValueError(f"{name} of shape {array.shape} has too few stimuli; it needs at least 2")
+    if array.size == 0:
+        raise ValueError(f"{name} of shape {array.shape} has no features")
+    return array.reshape(len(array), -1)
+
+
+def check_same_stimuli(first: tuple[int, ...], second: tuple[int, ...]) -> None:
+    if first[0] != second[0]:
+        raise ValueError(
+            f"the representations have different numbers of stimuli, {first[0]} and {second[0]} "
+            f"(shapes {first} and {second}); each needs a row a stimulus, in the same order"
+        )
+
+
+def center(matrix: NDArray[Any], name: str) -> Centered:
+    """Center the columns in a new float64 array. A constant column becomes exactly zero."""
+    if matrix.dtype.kind in "biu":
+        # Unsigned subtraction is exact where float64 cannot hold the integers themselves.
+        above = np.subtract(matrix, matrix.min(axis=0), dtype=np.uint64, casting="unsafe")
+        centered = _remove_means(above, 0)._replace(offsets=np.zeros(matrix.shape[1]))
+    else:
+        with np.errstate(all="ignore"):
+            centered = _remove_means(matrix, 0)
+    if _SAFE_ENERGY[0] < np.vdot(centered.values, centered.values) < _SAFE_ENERGY[1]:
+        return centered
+    return _center_rescaled(matrix.astype(np.float64), name)
+
+
+def _center_rescaled(values: Floats, name: str) -> Centered:
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        kind = "NaN" if np.isnan(values[row, column]) else "infinity"
+        raise ValueError(
+            f"{name} holds {kind}, first at stimulus {row}, feature {column} (counted from 0); "
+            "drop or fill the values that are not finite"
+        )
+    constant = (values == values[0]).all(axis=0)
+    if constant.all():
+        raise ValueError(f"{name} is constant: every stimulus has the same features")
+    values[:, constant] = 0
+    exponent = int(np.frexp(max(values.max(), -values.min()))[1])
+    return _remove_means(np.ldexp(values, -exponent, out=values), exponent)
+
+
+def _remove_means(matrix: NDArray[Any], exponent: int) -> Centered:
+    # Against its own first entry a column has no offset left, so that its mean rounds at the scale
+    # of its variation.
+    first = matrix[0].astype(np.float64)
+    values = np.subtract(matrix, first, dtype=np.float64, order="C")
+    means = np.ones(len(values)) @ values / len(values)
+    values -= means
+    return Centered(values, exponent, first + means)

@@ -1,0 +1,60 @@
+"""Factorizations that keep their digits, and take time and memory linear in the rows."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+
+# Singular values of AᵀB this far under the largest have lost three digits, and are found afresh.
+_FAINT = 1e-3
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    """Even blocks of rows, small enough to stay near the cache and never wider than tall."""
+    count = max(1, rows // max(2048, 8 * columns))
+    return [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)]
+
+
+def orthonormalize(A: Floats) -> Floats:
+    """Overwrite a tall A with the Q of A = QR, and return R."""
+    blocks = row_blocks(*A.shape)
+    triangles = []
+    for block in blocks:
+        A[block], R = np.linalg.qr(A[block])
+        triangles.append(R)
+    if len(blocks) == 1:
+        return triangles[0]
+    stacked = np.vstack(triangles)
+    R = orthonormalize(stacked)
+    for block, mixing in zip(blocks, np.split(stacked, len(blocks)), strict=True):
+        A[block] = A[block] @ mixing
+    return R
+
+
+def triangle(A: Floats) -> Floats:
+    """The R of A = QR."""
+    return np.asarray(np.linalg.qr(A, "r"))
+
+
+def complement(V: Floats) -> Floats:
+    """Orthonormal columns that span what the orthonormal columns of V leave out."""
+    return np.linalg.qr(V, "complete").Q[:, V.shape[1] :]
+
+
+def padded(A: Floats, width: int) -> Floats:
+    return np.pad(A, [(0, 0), (0, width - A.shape[1])])
+
+
+def best_rotation(A: Floats, B: Floats) -> Floats:
+    """The orthogonal Q that minimizes ‖AQ - B‖, for A and B of one shape.
+
+    One SVD of AᵀB squares the condition number, and can leave a residual of 1e-8 where the true
+    one is zero. So the faint directions are aligned again, among themselves.
+    """
+    left, strengths, right = np.linalg.svd(A.T @ B)
+    faint = strengths < _FAINT * strengths[0]
+    if faint.any():
+        left[:, faint] @= best_rotation(A @ left[:, faint], B @ right[faint].T)
+    return left @ right

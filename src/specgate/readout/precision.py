@@ -1,0 +1,84 @@
+"""How much of a stored number may be rounding. Every tolerance and rank cut starts here."""
+
+from functools import cache
+from math import sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specgate.readout.linalg import Floats, row_blocks
+
+_FLOAT32_BITS = 24
+_FLOAT64_BITS = 53
+# bfloat16, float16 and float32
+_NARROW_BITS = (8, 11, _FLOAT32_BITS)
+
+
+class Format(NamedTuple):
+    bits: int  # in the significand
+    smallest: float  # the spacing of the subnormal numbers
+
+
+@cache
+def number_format(dtype: np.dtype[Any]) -> Format:
+    """The precision of a dtype. It is found by trial, as `np.finfo` does not know bfloat16."""
+    powers = np.ldexp(1.0, -np.arange(1075))
+    with np.errstate(under="ignore"):
+        held = powers[powers.astype(dtype).astype(np.float64) == powers]
+    if len(held) == 1:
+        return Format(_FLOAT64_BITS, 0.0)  # integers are exact
+    steps = 1 + powers[:_FLOAT64_BITS]
+    return Format(int((steps.astype(dtype).astype(np.float64) == steps).sum()), float(held[-1]))
+
+
+def relative_error(bits: int, features: int) -> float:
+    """What storing a value costs, plus the rounding of a sum over the features that made it."""
+    return 2.0**-bits + _accumulator_roundoff(bits) * sqrt(features) / 2
+
+
+def map_error(bits: int, features: int) -> float:
+    """How far from orthogonal a computed rotation may be. It only translates an offset."""
+    return _accumulator_roundoff(bits) * (8 + sqrt(features))
+
+
+def working_error(features: int) -> float:
+    """A generous figure for the relative error of this package's float64 factorizations."""
+    return 2.0**-_FLOAT64_BITS * 128 * sqrt(features)
+
+
+def noise_edge(stimuli: int, features: int) -> float:
+    """The largest singular value of independent noise in columns of unit norm."""
+    return 1 + sqrt(features / stimuli)
+
+
+def count_copies(values: Floats) -> NDArray[np.intp]:
+    """How often each column occurs. Equal columns round alike, so their errors add up in step."""
+    fingerprints = np.einsum("i,ij->j", np.cos(np.arange(len(values))), values)
+    # Nor do a sign and a power of two change the rounding.
+    significands = np.frexp(abs(fingerprints))[0].round(12)
+    _, which, counts = np.unique(significands, return_inverse=True, return_counts=True)
+    return counts[which]
+
+
+def bits_in_use(matrix: NDArray[Any]) -> int:
+    """The precision of a narrower format that the values were widened from, or else their own."""
+    stored = number_format(matrix.dtype).bits
+    blocks = [matrix[:1], *(matrix[rows] for rows in row_blocks(len(matrix), 0))]
+    # Counts fit narrow formats without ever having been rounded.
+    if all(_whole(block.astype(np.float64)) for block in blocks):
+        return stored
+    for bits in _NARROW_BITS:
+        significands = (np.frexp(block.astype(np.float64))[0] for block in blocks)
+        if bits < stored and all(_whole(np.ldexp(part, bits)) for part in significands):
+            return bits
+    return stored
+
+
+def _accumulator_roundoff(bits: int) -> float:
+    # Narrower formats accumulate in float32.
+    return 2.0 ** -max(bits, _FLOAT32_BITS)
+
+
+def _whole(values: Floats) -> bool:
+    return bool((values == np.rint(values)).all())

@@ -1,0 +1,204 @@
+"""A representation, centered and factorized once."""
+
+from functools import cached_property
+from math import sqrt
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from specgate.readout import precision
+from specgate.readout.centering import as_matrix, center, check_same_stimuli
+from specgate.readout.linalg import Floats, orthonormalize, row_blocks, triangle
+
+# A difference within this many times the rounding is too close to call.
+MARGIN = 3
+# How far above the cut the faintest direction must be for the rank to be beyond doubt: if no
+# direction falls under the cut, and at most if some do.
+_CLEAR_OF_CUT = 10
+_WIDE_GAP = 1e4
+
+
+class Directions(NamedTuple):
+    """A thin SVD, `left * sizes @ right.T`, with `left` in the coordinates of the basis."""
+
+    left: Floats
+    sizes: Floats
+    right: Floats
+
+    def first(self, count: int) -> "Directions":
+        return Directions(self.left[:, :count], self.sizes[:count], self.right[:, :count])
+
+
+class Representation:
+    """M stimuli by d features, centered and factorized, to be used in place of the array.
+
+    Every function of `specgate.readout` takes one. Make it yourself to share one factorization
+    among many calls, or to say that the values are coarser than their dtype.
+
+    Parameters
+    ----------
+    X : array of shape (M, ...)
+        Any real dtype, bfloat16 included. Axes after the first are flattened. `X` is neither
+        changed nor kept.
+    rounding : float or array that broadcasts to the shape of `X`
+        The largest absolute error of a value, beyond that of its dtype: 5e-7 for numbers that
+        were printed with six decimals, or half the step of a quantizer.
+    name : str
+        What error messages call it.
+
+    Attributes
+    ----------
+    shape : (M, d)
+    basis, coordinates, exponent
+        Centered X is `basis @ coordinates * 2**exponent`, and `basis` has min(M, d) orthonormal
+        columns.
+    noise, doubt : arrays of shape (d,)
+        In the units of `coordinates`, the norm of each column's rounding error: what is
+        expected at most, and what cannot be ruled out.
+
+    Raises
+    ------
+    TypeError
+        If `X` is not real.
+    ValueError
+        If `X` is constant, is not finite, or has fewer than two stimuli.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).standard_normal((50, 3)).astype(np.float32)
+    >>> Representation(np.column_stack([X, X[:, 0] + X[:, 1]])).rank
+    3
+    """
+
+    def __init__(self, X: ArrayLike, *, rounding: ArrayLike = 0.0, name: str = "X") -> None:
+        matrix = as_matrix(X, name)
+        values, self.exponent, offsets = center(matrix, name)
+        self.name = name
+        self.shape = stimuli, features = values.shape
+        copies = precision.count_copies(values)
+        if features < stimuli:
+            self.basis, self.coordinates = values, orthonormalize(values)
+        else:
+            self.basis, self.coordinates = np.eye(stimuli), values
+
+        norms = np.hypot.reduce(self.coordinates, axis=0, initial=0)
+        uncentered = np.hypot(norms, sqrt(stimuli) * offsets)
+        bits, smallest = precision.number_format(matrix.dtype)
+        absolute = _column_rounding(rounding, np.shape(X)) + sqrt(stimuli) * smallest / 2
+
+        def error_at(bits: int) -> Floats:
+            stored = precision.relative_error(bits, features) * uncentered
+            stored += np.ldexp(absolute, -self.exponent)
+            computed = precision.map_error(bits, features) + precision.working_error(features)
+            return np.where(norms > 0, np.sqrt(copies) * stored + computed * norms, 0)
+
+        self.column_norms: Floats = norms
+        self.noise = error_at(bits)
+        # The values may have been widened from a narrower format, and a faint column may be no
+        # more than the residue of arithmetic on the strong ones.
+        residue = precision.map_error(bits, features) * norms.max()
+        self.doubt: Floats = MARGIN * np.maximum(error_at(precision.bits_in_use(matrix)), residue)
+
+    def __repr__(self) -> str:
+        return f"<Representation of {self.shape[0]} stimuli by {self.shape[1]} features>"
+
+    @cached_property
+    def compact(self) -> Floats:
+        """A square matrix with the Gram matrix of `coordinates`: the same, to a ridge readout."""
+        rows, columns = self.coordinates.shape
+        return self.coordinates if rows == columns else triangle(self.coordinates.T).T
+
+    @cached_property
+    def spectrum(self) -> Directions:
+        """The SVD of `coordinates`."""
+        return _svd(self.coordinates)
+
+    @cached_property
+    def units(self) -> Floats:
+        """`noise`, made safe to divide by: constant columns have none."""
+        return np.where(self.noise > 0, self.noise, self.noise.max())
+
+    @cached_property
+    def column_space(self) -> Directions:
+        """The directions that stand above rounding, with each column in units of its own noise.
+
+        Scaling a column leaves the space as it was. In these units one cut serves every column,
+        however faint it is and whatever its offset.
+        """
+        directions = _svd(self.coordinates / self.units)
+        return directions.first(min(int((directions.sizes > self._cut).sum()), self.max_rank))
+
+    @property
+    def rank(self) -> int:
+        """The number of directions of the centered array that stand above rounding."""
+        return len(self.column_space.sizes)
+
+    @property
+    def max_rank(self) -> int:
+        """The largest rank that its stimuli and its varying columns allow."""
+        return min(self.shape[0] - 1, int(np.count_nonzero(self.column_norms)))
+
+    @property
+    def rank_is_clear(self) -> bool:
+        """Whether a gap in the spectrum sets the rank, so that another cut would give the same."""
+        heights = self.column_space.sizes / self._cut
+        if self.rank == self.max_rank:
+            return bool(heights[-1] > _CLEAR_OF_CUT)
+        # On a log scale, the faintest direction must be nearer to the strongest than to the cut.
+        return self.rank > 0 and bool(
+            heights[-1] > np.clip(sqrt(heights[0]), _CLEAR_OF_CUT, _WIDE_GAP)
+        )
+
+    @property
+    def _cut(self) -> float:
+        return precision.noise_edge(*self.shape)
+
+
+RepresentationLike: TypeAlias = Representation | ArrayLike
+
+
+class Pair:
+    """Two representations of the same stimuli, in the coordinates of one orthonormal frame.
+
+    The frame is X's basis and then what Y's adds to it, so it has at most dx + dy axes.
+    """
+
+    def __init__(self, X: RepresentationLike, Y: RepresentationLike) -> None:
+        self.X, self.Y = factorized(X, "X"), factorized(Y, "Y")
+        check_same_stimuli(self.X.shape, self.Y.shape)
+        self.overlap: Floats = self.X.basis.T @ self.Y.basis
+
+    def in_frame(self, of_x: Floats, of_y: Floats) -> tuple[Floats, Floats]:
+        """Matrices in the coordinates of X's basis and of Y's, in those of the frame."""
+        x_in_frame = np.pad(of_x, [(0, len(self._beyond)), (0, 0)])
+        return x_in_frame, np.vstack([self.overlap @ of_y, self._beyond @ of_y])
+
+    @cached_property
+    def _beyond(self) -> Floats:
+        # From the remainder itself: as √(1 - cos²), angles under 1e-8 would be lost.
+        x_basis, y_basis = self.X.basis, self.Y.basis
+        if x_basis.shape[1] == len(x_basis):
+            return np.empty((0, y_basis.shape[1]))
+        blocks = row_blocks(*y_basis.shape)
+        remainders = (y_basis[rows] - x_basis[rows] @ self.overlap for rows in blocks)
+        return triangle(np.vstack([triangle(block) for block in remainders]))
+
+
+def factorized(X: RepresentationLike, name: str = "X") -> Representation:
+    return X if isinstance(X, Representation) else Representation(X, name=name)
+
+
+def _svd(matrix: Floats) -> Directions:
+    # LAPACK is faster on the transpose of a wide matrix.
+    right, sizes, left = np.linalg.svd(matrix.T, full_matrices=False)
+    return Directions(left.T, sizes, right)
+
+
+def _column_rounding(rounding: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    errors = np.asarray(rounding, np.float64)
+    if not (np.isfinite(errors) & (errors >= 0)).all():
+        raise ValueError("rounding must be finite and not negative")
+    if errors.ndim == 0:
+        return sqrt(shape[0]) * errors
+    return np.ravel(np.hypot.reduce(np.broadcast_to(errors, shape), axis=0))

@@ -1,0 +1,221 @@
+"""Similarity scores and distances. Each centers the columns of X and Y, and rescales nothing."""
+
+from collections.abc import Callable, Iterable
+from math import sqrt
+
+import numpy as np
+from numpy.linalg import norm
+
+from specgate.readout.centering import as_matrix, center, check_same_stimuli
+from specgate.readout.disagreement import Disagreement
+from specgate.readout.kernels import DEFAULT_RIDGE, kernel_root
+from specgate.readout.linalg import Floats, best_rotation, padded
+from specgate.readout.representation import Pair, Representation, RepresentationLike, factorized
+
+
+def cka(X: RepresentationLike, Y: RepresentationLike) -> float:
+    """Linear centered kernel alignment, ‖XᵀY‖² / (‖XᵀX‖ ‖YᵀY‖), in Frobenius norms.
+
+    Parameters
+    ----------
+    X, Y : arrays of shapes (M, ...), or Representations
+        Any real dtype; the arithmetic is in float64. The widths may differ.
+
+    Returns
+    -------
+    float
+        In [0, 1]. Independent noise scores about d / (d + M), and one strong shared feature can
+        bring it near 1 whatever the others hold.
+
+    Raises
+    ------
+    ValueError
+        If the numbers of stimuli differ or are under 2, or if X or Y is constant or not finite.
+
+    Examples
+    --------
+    >>> X = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+    >>> round(cka(X, 3 * X + 1), 6), round(cka(X, X[:, 0]), 6)
+    (1.0, 0.707107)
+    """
+    if isinstance(X, Representation) and isinstance(Y, Representation):
+        shared = _energy(_cross_product(Pair(X, Y)))
+        x_own, y_own = _energy(_small_gram(X.compact)), _energy(_small_gram(Y.compact))
+    else:
+        shared, x_own, y_own = _gram_products(*_centered(X, Y))
+    return float(np.clip(shared / sqrt(x_own * y_own), 0, 1))
+
+
+def cka_unbiased(X: RepresentationLike, Y: RepresentationLike) -> float:
+    """CKA from the unbiased estimator of HSIC, in [-1, 1]. Independent noise scores about 0.
+
+    The arguments are those of `cka`, with at least four stimuli.
+
+    >>> X, Y = np.random.default_rng(0).standard_normal((2, 100, 400))
+    >>> round(cka(X, Y), 1), abs(cka_unbiased(X, Y)) < 0.05
+    (0.8, True)
+    """
+    x, y = _centered(X, Y)
+    M = len(x)
+    if M < 4:
+        raise ValueError(f"too few stimuli: the unbiased estimator needs at least 4, not {M}")
+
+    def hsic(product: float, first: Floats, second: Floats) -> float:
+        diagonal = M / (M - 2) * (first @ second)
+        return product - diagonal + first.sum() * second.sum() / ((M - 1) * (M - 2))
+
+    shared, x_own, y_own = _gram_products(x, y)
+    x_diagonal, y_diagonal = np.vecdot(x, x), np.vecdot(y, y)
+    x_hsic, y_hsic = hsic(x_own, x_diagonal, x_diagonal), hsic(y_own, y_diagonal, y_diagonal)
+    for name, left, before in (("X", x_hsic, x_own), ("Y", y_hsic, y_own)):
+        if left <= 1e-12 * before:
+            raise ValueError(
+                f"unbiased CKA is undefined: the estimator finds no structure in {name}, as when "
+                "all stimuli are equally far apart, or one alone stands out"
+            )
+    return float(np.clip(hsic(shared, x_diagonal, y_diagonal) / sqrt(x_hsic * y_hsic), -1, 1))
+
+
+def ensd(X: RepresentationLike, Y: RepresentationLike) -> float:
+    """The effective number of shared dimensions: CKA · √(PR_X PR_Y), PR = (tr C)² / tr C².
+
+    >>> X = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+    >>> ensd(X, X), ensd(X, X[:, 0])
+    (2.0, 1.0)
+    """
+    x, y = _centered(X, Y)
+    shared, x_own, y_own = _gram_products(x, y)
+    return max(shared, 0) * (_energy(x) / x_own) * (_energy(y) / y_own)
+
+
+def cca(X: RepresentationLike, Y: RepresentationLike) -> float:
+    """Σρ² / √(rank X · rank Y) over the canonical correlations ρ: the kernels' cosine at b = 0.
+
+    Ranks count the directions that stand above rounding. The score is 1 for any pair whose ranks
+    are both M - 1; `compare` with b = 0 says when that is so, and when a rank is in doubt.
+
+    >>> X = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+    >>> round(cca(X, X @ [[1, 5], [0, 2]]), 6), round(cca(X, X[:, 0]), 6)
+    (1.0, 0.707107)
+    """
+    cosines = _subspace_cosines(Pair(X, Y))
+    return min(1.0, _energy(cosines) / sqrt(cosines.size))
+
+
+def mean_squared_cca(X: RepresentationLike, Y: RepresentationLike) -> float:
+    """Σρ² over the smaller rank. It is 1 if one space holds the other, as any of rank M - 1 does.
+
+    >>> X = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+    >>> round(mean_squared_cca(X, X[:, 0]), 6)
+    1.0
+    """
+    cosines = _subspace_cosines(Pair(X, Y))
+    return min(1.0, _energy(cosines) / min(cosines.shape))
+
+
+def gulp(X: RepresentationLike, Y: RepresentationLike, ridge: float = DEFAULT_RIDGE) -> float:
+    """The GULP distance ‖K_X - K_Y‖_F at a = 1 and b = `ridge`. Its authors' code gives the square.
+
+    >>> round(gulp([[1], [-1]], [[2], [-2]], ridge=1), 6)
+    0.3
+    """
+    if not ridge >= 0:
+        raise ValueError(f"ridge must not be negative, but is {ridge}")
+    return Disagreement(Pair(X, Y), 1.0, ridge).frobenius_norm()
+
+
+def procrustes(X: RepresentationLike, Y: RepresentationLike) -> float:
+    """The least ‖XQ - Y‖_F over orthogonal Q, with the narrower side padded with zeros.
+
+    >>> round(procrustes([[3, 4], [-3, -4]], [[5], [-5]]), 6)
+    0.0
+    """
+    pair = Pair(X, Y)
+    exponent = max(pair.X.exponent, pair.Y.exponent)
+    x, y = (np.ldexp(each.compact, each.exponent - exponent) for each in (pair.X, pair.Y))
+    total = _energy(x) + _energy(y)
+    squared = total - 2 * norm(x.T @ pair.overlap @ y, "nuc")
+    # The traces cancel when the two are close, even to below zero. Then take the residual itself.
+    if squared < 1e-3 * total:
+        x, y = (padded(each, max(len(x), len(y))) for each in pair.in_frame(x, y))
+        squared = _energy(x @ best_rotation(x, y) - y)
+    return float(np.ldexp(sqrt(squared), exponent))
+
+
+def bures(X: RepresentationLike, Y: RepresentationLike) -> float:
+    """The Bures distance between the Gram matrices A = XXᵀ and B = YYᵀ of two representations.
+
+    Its square is tr A + tr B - 2 tr (A^½ B A^½)^½. It equals `procrustes`, and is computed so:
+    that takes no square root of an M×M matrix, which would cost half the digits.
+
+    >>> round(bures([[1], [-1]], [[3], [-3]]) ** 2, 6)
+    8.0
+    """
+    return procrustes(X, Y)
+
+
+def nbs(X: RepresentationLike, Y: RepresentationLike) -> float:
+    """Normalized Bures similarity, ‖XᵀY‖_* / (‖X‖_F ‖Y‖_F), in [0, 1].
+
+    >>> X = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+    >>> round(nbs(X, X[:, 0]), 6)
+    0.707107
+    """
+    pair = Pair(X, Y)
+    sizes = norm(pair.X.compact) * norm(pair.Y.compact)
+    return min(1.0, float(norm(_cross_product(pair), "nuc") / sizes))
+
+
+def pairwise(
+    score: Callable[[Representation, Representation], float],
+    Xs: Iterable[RepresentationLike],
+    Ys: Iterable[RepresentationLike] | None = None,
+) -> Floats:
+    """The matrix of `score(X, Y)` for X in `Xs` and Y in `Ys`, factorizing each only once.
+
+    Without `Ys`, the members of `Xs` are scored against each other.
+
+    >>> X = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+    >>> pairwise(cka, [X, X[:, 0]], [X, X[:, 0], X[:, 1]]).round(2)
+    array([[1.  , 0.71, 0.71],
+           [0.71, 1.  , 0.  ]])
+    """
+    rows = [factorized(X, f"Xs[{i}]") for i, X in enumerate(Xs)]
+    columns = rows if Ys is None else [factorized(Y, f"Ys[{i}]") for i, Y in enumerate(Ys)]
+    return np.array([score(X, Y) for X in rows for Y in columns]).reshape(len(rows), len(columns))
+
+
+def _centered(X: RepresentationLike, Y: RepresentationLike) -> tuple[Floats, Floats]:
+    """Both as centered matrices, up to scale and rotation. Arrays are not factorized."""
+    x, y = (
+        each.basis @ each.compact
+        if isinstance(each, Representation)
+        else center(as_matrix(each, name), name).values
+        for each, name in ((X, "X"), (Y, "Y"))
+    )
+    check_same_stimuli(x.shape, y.shape)
+    return x, y
+
+
+def _gram_products(x: Floats, y: Floats) -> tuple[float, float, float]:
+    """tr(AB), tr(A²) and tr(B²) for A = xxᵀ and B = yyᵀ, through the smaller products."""
+    x_gram, y_gram = _small_gram(x), _small_gram(y)
+    both_wide = len(x) < min(x.shape[1], y.shape[1])
+    shared = float(np.vdot(x_gram, y_gram)) if both_wide else _energy(x.T @ y)
+    return shared, _energy(x_gram), _energy(y_gram)
+
+
+def _small_gram(x: Floats) -> Floats:
+    return x @ x.T if len(x) < x.shape[1] else x.T @ x
+
+
+def _cross_product(pair: Pair) -> Floats:
+    return pair.X.compact.T @ pair.overlap @ pair.Y.compact
+
+
+def _subspace_cosines(pair: Pair) -> Floats:
+    return kernel_root(pair.X, 1, 0).T @ pair.overlap @ kernel_root(pair.Y, 1, 0)
+
+
+def _energy(x: Floats) -> float:
+    return float(np.vdot(x, x))
