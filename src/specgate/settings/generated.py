@@ -1,0 +1,89 @@
+"""Settings of the generated maps."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, field_validator, model_validator
+
+from specgate.settings.fields import (
+    Count,
+    Distinct,
+    Integer,
+    KeyedError,
+    Number,
+    Range,
+    Section,
+    Seed,
+    Stride,
+    check_stride,
+)
+
+# A family's position here is its index f, which sets its seeds and its colour.
+Family = Literal["blob", "horizontal", "edge", "checker", "gaussian", "power_law"]
+MAX_SIZE = 512
+MAX_PIXELS = 10**9
+
+Width = Annotated[Number, Field(ge=1e-3)]
+Frequency = Annotated[Count, Field(le=MAX_SIZE)]
+
+
+class Blob(Section):
+    center: Range[Number]
+    width: Range[Width]
+
+
+class Horizontal(Section):
+    frequency: Range[Frequency]
+    mixing: Range[Number]
+    modulation: Number
+
+
+class Edge(Section):
+    degrees: Range[Number]
+    displacement: Range[Number]
+    width: Range[Width]
+
+
+class Checker(Section):
+    frequency: Range[Frequency]
+    mixing: Range[Number]
+
+
+class PowerLaw(Section):
+    exponent: Range[Annotated[Number, Field(ge=-20, le=20)]]
+
+
+class Parameters(Section):
+    blob: Blob
+    horizontal: Horizontal
+    edge: Edge
+    checker: Checker
+    power_law: PowerLaw
+
+
+class Generated(Section):
+    size: Annotated[Integer, Field(ge=2, le=MAX_SIZE)]
+    realizations: Count
+    seed: Seed
+    seed_stride: Stride
+    families: Distinct[Family]
+    parameters: Parameters
+
+    @property
+    def count(self) -> int:
+        return self.realizations * len(self.families)
+
+    @field_validator("families")
+    @classmethod
+    def _in_index_order(cls, families: list[Family]) -> list[Family]:
+        return sorted(families, key=get_args(Family).index)
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        check_stride(self, "realizations", "seed_stride")
+        if (pixels := self.count * self.size**2) > MAX_PIXELS:
+            raise KeyedError(
+                "realizations",
+                f"at generated.size {self.size} this makes {pixels:,} pixels; "
+                f"the limit is {MAX_PIXELS:,}",
+            )
+        return self

@@ -1,0 +1,106 @@
+"""The whole config, and its faults in one line each."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from specgate.errors import UserError
+from specgate.settings.experiments import Affine, Derivative, NearConstant, Noise, Permutation
+from specgate.settings.fields import Count, Distinct, Integer, KeyedError, Section
+from specgate.settings.generated import Generated
+from specgate.settings.photos import Photos
+
+# Summaries and figures hold one variable of an experiment in memory at a time.
+MAX_CASES = 50_000_000
+
+
+class Figures(Section):
+    dpi: Annotated[Integer, Field(ge=30, le=1200)]
+    formats: Distinct[Literal["png", "pdf", "svg"]]
+
+    @field_validator("formats")
+    @classmethod
+    def _with_png(cls, formats: list[str]) -> list[str]:
+        return ["png", *sorted(set(formats) - {"png"})]  # the report is made from the PNGs
+
+
+class Settings(Section):
+    version: Literal[1] = 1
+    results_dir: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+    base_dir: str
+    shards: Annotated[Count, Field(le=1000)]
+    centering: Literal["paper", "shifted"]
+    generated: Generated
+    photos: Photos
+    affine: Affine
+    noise: Noise
+    permutation: Permutation
+    near_constant: NearConstant
+    derivative: Derivative
+    figures: Figures
+
+    def locate(self, path: str) -> Path:
+        """One of the user's own paths, as seen from the working directory."""
+        return Path(self.base_dir).expanduser() / Path(path).expanduser()
+
+    @field_validator("results_dir")
+    @classmethod
+    def _usable_by_snakemake(cls, folder: str) -> str:
+        if set(folder) & set("{}<>\n"):
+            raise ValueError("should hold none of { } < >, which Snakemake reads as wildcards")
+        return Path(folder).expanduser().as_posix()
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        cases_per_map = {
+            "affine.gains": len(self.affine.gains) * len(self.affine.offsets),
+            "noise.repetitions": self.noise.repetitions * len(self.noise.amplitudes),
+            "permutation.repetitions": self.permutation.repetitions,
+            "near_constant.exponents": len(self.near_constant.exponents),
+            "derivative.steps": len(self.derivative.steps),
+        }
+        for key, per_map in cases_per_map.items():
+            if (cases := per_map * self.generated.count) > MAX_CASES:
+                raise KeyedError(
+                    key,
+                    f"with generated.realizations {self.generated.realizations} this makes "
+                    f"{cases:,} cases; the limit is {MAX_CASES:,}",
+                )
+        return self
+
+
+def validate(config: Mapping[str, Any]) -> Settings:
+    """The settings that `config` describes, or a `UserError` that names the first wrong key."""
+    try:
+        return Settings.model_validate(config)
+    except ValidationError as faults:
+        raise UserError(f"config: {_describe(faults.errors()[0])}") from None
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    path = [part for part in fault["loc"] if part != "[key]"]
+    cause = fault.get("ctx", {}).get("error")
+    if isinstance(cause, KeyedError):
+        path, message = [*path, cause.key], str(cause)
+    elif fault["type"] == "extra_forbidden":
+        message = "unknown key; config/config.yaml lists the known ones"
+    elif fault["type"] == "missing":
+        message = "is missing"
+    else:
+        wanted = "should hold keys and values" if fault["type"] == "model_type" else fault["msg"]
+        given = repr(fault["input"])
+        given = given if len(given) < 70 else f"{given[:66]}..."
+        message = f"{cause or wanted.removeprefix('Input ')} (got {given})"
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return f"{key.lstrip('.')}: {message}"
+
+
+def changed_keys(reference: Mapping[str, Any], settings: Mapping[str, Any]) -> Iterator[str]:
+    """The dotted keys of `reference` that have another value in `settings`."""
+    for key, value in reference.items():
+        if isinstance(value, Mapping) and isinstance(settings.get(key), Mapping):
+            yield from (f"{key}.{inner}" for inner in changed_keys(value, settings[key]))
+        elif settings.get(key) != value:
+            yield key
