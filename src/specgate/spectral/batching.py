@@ -18,6 +18,10 @@ BLOCK_PIXELS = 2**17  # 1 MB of float64
 PIXELS_IN_FLIGHT = 2**21
 BLOCKS_WORTH_A_THREAD = 4
 
+# glibc hands freed blocks back to the system, and faulting them in again triples the time, until it
+# has once freed a larger allocation. This one is never touched, so it costs nothing.
+np.empty(PIXELS_IN_FLIGHT)
+
 
 def as_maps(F: ArrayLike) -> Maps:
     """Return `F` as an array of real maps, without copying it. Masked pixels become NaN."""

@@ -1,0 +1,33 @@
+"""Vanishing contrast: where floating point ends the gate's invariance."""
+
+import numpy as np
+import xarray as xr
+
+from specgate.experiments.observations import observations
+from specgate.spectral import Centering, concentration, gate
+from specgate.transforms.intensity import affine
+
+
+def run(
+    maps: xr.DataArray,
+    *,
+    exponents: list[int],
+    offset: float,
+    threshold: float,
+    centering: Centering,
+) -> xr.Dataset:
+    F = maps.values
+    gates, q = np.empty((2, len(F), len(exponents)))
+    for i, k in enumerate(exponents):
+        faint = affine(F, 10.0**-k, offset)
+        gates[:, i] = gate(faint, centering=centering)
+        q[:, i] = concentration(faint, centering=centering)
+    change = gates - gate(F, centering=centering)[:, None]
+    return observations(
+        "Response to vanishing contrast",
+        maps,
+        {"exponent": (exponents, "exponent k of the contrast 10^-k")},
+        gate_change=(change, "g(offset + 10^-k F) - g(F)"),
+        over_threshold=(abs(change) > threshold, "whether the change passes the threshold"),
+        constant=(np.isnan(q), "whether the centered map is exactly zero"),
+    )

@@ -1,0 +1,1 @@
+"""Transformations of batches of maps. Arrays in, arrays out."""

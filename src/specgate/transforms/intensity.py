@@ -1,0 +1,32 @@
+"""Changes of a map's values that leave its pixels where they are."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from specgate.spectral.batching import Floats
+
+
+def affine(maps: Floats, gain: ArrayLike = 1.0, offset: ArrayLike = 0.0) -> Floats:
+    """gain · F + offset."""
+    return np.multiply(gain, maps) + np.asarray(offset)
+
+
+def normal_maps(seeds: Iterable[int], shape: tuple[int, ...]) -> Floats:
+    """One standard normal map for each seed."""
+    return np.array([np.random.default_rng(seed).standard_normal(shape) for seed in seeds])
+
+
+def noise_like(maps: Floats, seeds: Iterable[int]) -> Floats:
+    """Centered Gaussian noise with the norm of each centered map, from a seed for each map."""
+    noise = centered(normal_maps(seeds, maps.shape[1:]))
+    return noise * (norms(centered(maps)) / norms(noise))[:, None, None]
+
+
+def centered(maps: Floats) -> Floats:
+    return maps - maps.mean(axis=(-2, -1), keepdims=True)
+
+
+def norms(maps: Floats) -> Floats:
+    return np.sqrt(np.square(maps).sum(axis=(-2, -1)))
