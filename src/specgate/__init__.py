@@ -16,6 +16,8 @@ if TYPE_CHECKING:
         worst_disturbance,
     )
 
+__version__ = "0.1.0"
+
 __all__ = [
     "apply_gate",
     "certified_interval",

@@ -1,0 +1,39 @@
+"""A job's spec: everything that decides its outputs' bytes, apart from its inputs' bytes."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+# Arguments of a step: one output's name, or a list of them.
+Named: TypeAlias = Mapping[str, str | list[str]]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Paths are relative to the results folder, so a spec stays the same when that is moved."""
+
+    rule: str
+    job: str
+    step: str  # module:function
+    driver: str | None  # module:function that calls the step and writes what it returns
+    options: dict[str, Any]  # for the driver
+    settings: dict[str, Any]  # for the step
+    inputs: Named
+    outputs: Named
+    files: dict[str, str]  # label → hash, of the files that it reads from outside the results
+    code: dict[str, str]  # module → hash
+    libraries: dict[str, str]  # name → version
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(json.dumps(self.as_json(), sort_keys=True).encode()).hexdigest()
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+
+def flatten(named: Named) -> list[str]:
+    return [path for item in named.values() for path in ([item] if isinstance(item, str) else item)]

@@ -1,0 +1,73 @@
+"""An output's lineage, back to its seeds and outside files."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from specgate.provenance.files import sha256_of
+from specgate.provenance.records import Results
+from specgate.provenance.status import Fault, check_bytes
+
+MAX_LISTED_FILES = 6
+
+
+def lineage(results: Results, output: str) -> dict[str, Any]:
+    """The record of `output`, with its `inputs` replaced by a list of their own lineages.
+
+    Each gains `warnings`, which say where a file is no longer the one that was made or used.
+    """
+    nodes: dict[str, dict[str, Any]] = {}
+
+    def node(name: str) -> dict[str, Any]:
+        if name not in nodes:
+            found = check_bytes(results, name, sha256_of)
+            warnings = [f"{found.kind}: {found.reason}"] if isinstance(found, Fault) else []
+            record = results.record(name)
+            inputs = [as_used(path, origin["sha256"]) for path, origin in record["inputs"].items()]
+            nodes[name] = {**record, "inputs": inputs, "warnings": warnings}
+        return nodes[name]
+
+    def as_used(name: str, sha256: str) -> dict[str, Any]:
+        if results.record_path(name).exists() and (found := node(name))["sha256"] == sha256:
+            return found
+        lost = "this version has since been replaced, and its record with it"
+        return {"output": name, "sha256": sha256, "inputs": [], "warnings": [lost]}
+
+    return node(output)
+
+
+def tree_lines(node: dict[str, Any], shown: set[str] | None = None) -> Iterator[str]:
+    """A lineage as a tree, in which each output is unfolded only once."""
+    shown = set() if shown is None else shown
+    title = f"{node['output']}  sha256 {node['sha256'][:12]}"
+    if (key := node["output"] + node["sha256"]) in shown:
+        yield f"{title}  (see above)"
+        return
+    shown.add(key)
+    yield title
+    for fact in _facts(node):
+        yield f"{'│' if node['inputs'] else ' '}   {fact}"
+    for child in node["inputs"]:
+        first, rest = ("└── ", "    ") if child is node["inputs"][-1] else ("├── ", "│   ")
+        for i, line in enumerate(tree_lines(child, shown)):
+            yield (rest if i else first) + line
+
+
+def _facts(node: dict[str, Any]) -> Iterator[str]:
+    yield from (f"WARNING {warning}" for warning in node["warnings"])
+    if "rule" not in node:
+        return
+    commit = f", commit {node['commit'][:10]}" if node["commit"] else ""
+    yield f"rule {node['rule']} ({node['step']}){commit}{' (dirty)' if node['dirty'] else ''}"
+    if node["seeds"]:
+        yield "seeds: " + ", ".join(f"{key} = {value}" for key, value in node["seeds"].items())
+    settings = {key: value for key, value in node["settings"].items() if key not in node["seeds"]}
+    for name, image in settings.pop("images", {}).items():
+        yield f"{name}: " + ", ".join(f"{key} {value}" for key, value in image.items())
+    if settings:
+        text = json.dumps(settings, ensure_ascii=False)
+        yield f"settings: {text if len(text) < 200 else text[:200] + '…'}"
+    files = list(node["files"].items())
+    yield from (f"file {label}  sha256 {digest}" for label, digest in files[:MAX_LISTED_FILES])
+    if len(files) > MAX_LISTED_FILES:
+        yield f"and {len(files) - MAX_LISTED_FILES} more files, which --json lists"
