@@ -1,0 +1,38 @@
+"""How the families of generated maps are named and drawn, the same in every table and figure."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from specgate.sources.families import FAMILIES
+
+LABELS = {
+    "blob": "Smooth blob",
+    "horizontal": "Horizontal oscillation",
+    "edge": "Diagonal edge",
+    "checker": "Checker texture",
+    "gaussian": "Gaussian noise",
+    "power_law": "Power-law spectrum",
+}
+# Okabe and Ito's colour-blind-safe palette; the markers tell the families apart in grey.
+COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#F0E442"]
+MARKERS = "os^Dv<>p"
+
+
+class Family(NamedTuple):
+    name: str
+    label: str
+    colour: str
+    marker: str
+    members: NDArray[Any]  # which maps of the dataset belong to it
+
+
+def families_in(dataset: xr.Dataset) -> Iterator[Family]:
+    names = dataset["family"].values
+    for f, name in enumerate(FAMILIES):
+        if (members := np.asarray(names == name)).any():
+            style = f % len(COLOURS)
+            yield Family(name, LABELS.get(name, name), COLOURS[style], MARKERS[style], members)

@@ -1,0 +1,33 @@
+"""The gate of every generated map
+
+Each dot is one map. Diamonds mark medians and bars interquartile ranges; neither is a confidence
+interval. The gate is near 1 when a few separable components hold a map's energy, whether it is
+smooth or oscillates, and near 1/2 when the energy is spread.
+"""
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from specgate.report.families import families_in
+from specgate.report.style import INK, dots, new_figure
+
+GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread points evenly, with no random draw
+
+
+def draw(spectrum: xr.Dataset) -> Figure:
+    figure = new_figure(3.2)
+    axes = figure.subplots()
+    gates, families = spectrum["gate"].values, list(families_in(spectrum))
+    for position, family in enumerate(families):
+        values = gates[family.members]
+        spread = 0.4 * (np.arange(len(values)) * GOLDEN_RATIO % 1) - 0.28
+        axes.plot(
+            position + spread, values, marker=family.marker, color=family.colour, **dots(len(gates))
+        )
+        low, median, high = np.percentile(values, [25, 50, 75])
+        axes.vlines(position + 0.24, low, high, INK, linewidth=2.5)
+        axes.plot(position + 0.24, median, "D", color=INK, markerfacecolor="white")
+    axes.set_xticks(range(len(families)), [family.label.replace(" ", "\n") for family in families])
+    axes.set(xlabel="family", ylabel="gate g", xlim=(-0.6, len(families) - 0.4), ylim=(0.48, 1.02))
+    return figure

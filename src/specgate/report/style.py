@@ -1,0 +1,87 @@
+"""The look that all figures share, and saving them with the same bytes every time."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullFormatter
+
+PAGE_WIDTH = 7.0  # inches, across two columns
+INK = "#222222"
+STYLE: dict[Any, Any] = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4,
+    "figure.constrained_layout.wspace": 0.05,
+    "image.interpolation": "nearest",
+    "text.parse_math": False,  # a $ in a user's file name is just a $
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "svg.hashsalt": "specgate",
+}
+UNDATED = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
+SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Matplotlib's defaults with ours on top, whatever the user's matplotlibrc says."""
+    with matplotlib.rc_context(dict(matplotlib.rcParamsDefault) | STYLE | {"backend": "agg"}):
+        yield
+
+
+def new_figure(height: float, width: float = PAGE_WIDTH) -> Figure:
+    return Figure((width, height), layout="constrained")
+
+
+def save(figure: Figure, paths: Iterable[Path], dpi: int) -> None:
+    for path in paths:
+        figure.savefig(path, dpi=dpi, metadata=UNDATED[path.suffix])
+        figure.set_layout_engine(None)  # the other formats keep this layout, and save its cost
+
+
+def log_axis(axis: Axis) -> None:
+    """Make `axis` logarithmic, with labels in plain text. Call it after plotting."""
+    axes: Any = axis.axes
+    name = "x" if axis is axes.xaxis else "y"
+    axes.set(**{f"{name}scale": "log"})
+    low, high = axis.get_view_interval()
+    if math.log10(high / low) < 1.5:  # too short a range may hold no power of ten
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    else:
+        decades = math.ceil(math.log10(high / low) / 7)
+        powers = range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)
+        axis.set_major_locator(FixedLocator([10.0**k for k in powers if k % decades == 0]))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: power_of_ten(value)))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def power_of_ten(value: float) -> str:
+    return "10" + str(round(math.log10(value))).translate(SUPERSCRIPT)
+
+
+def label_values(axis: Axis, values: Sequence[float], most: int = 7) -> None:
+    """Label positions 0, 1, 2, … with `values`, skipping some where they would crowd."""
+    shown = range(0, len(values), math.ceil(len(values) / most))
+    axis.set_ticks(shown, [f"{values[i]:.3g}".replace("-", "−") for i in shown])
+
+
+def dots(count: int) -> dict[str, Any]:
+    """Arguments of `plot` for a cloud of points that stays legible and small at any count."""
+    return {
+        "linestyle": "none",
+        "markeredgewidth": 0,
+        "markersize": 3.2 if count <= 2_000 else 2 if count <= 50_000 else 1,
+        "alpha": 0.65 if count <= 2_000 else 0.5,
+        "rasterized": count > 2_000,
+    }
