@@ -1,0 +1,30 @@
+"""Fixtures for the tests, and for the examples in the source."""
+
+import importlib.util
+import os
+
+import pytest
+from filelock import FileLock
+
+from checkout import Checkout
+
+collect_ignore = [] if importlib.util.find_spec("torch") else ["src/specgate/nn.py"]
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """The small study, built once for all of pytest's workers. Do not change it."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+    with FileLock(shared / "built.lock"):
+        if not (shared / "built").exists():
+            building = Checkout.fresh(tmp_path_factory.mktemp("building"))
+            building.snakemake()
+            building.root.rename(shared / "built")
+    return Checkout(shared / "built")
+
+
+@pytest.fixture
+def checkout(built, tmp_path):
+    """A copy of the small study, to change at will."""
+    return built.copy(tmp_path / "copy")

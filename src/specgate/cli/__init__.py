@@ -1,0 +1,41 @@
+"""The `specgate` command. Each module adds one subcommand, and imports its needs only when run."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+import specgate
+from specgate.cli import run, trace, verify
+from specgate.cli.parser import Parser
+from specgate.errors import UserError
+
+COMMANDS = [run, trace, verify]
+EXAMPLES = """\
+examples:
+  specgate run --out results paper
+  specgate trace results/figures/figure4_noise.png
+  specgate verify results
+"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="specgate", description=specgate.__doc__, epilog=EXAMPLES)
+    parser.add_argument("--version", action="version", version=f"specgate {specgate.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        command.add_to(commands)
+    options, rest = parser.parse_known_args(arguments, argparse.Namespace(passed_on=None))
+    if options.passed_on is not None:
+        options.passed_on = rest
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    try:
+        return options.handler(options)
+    except BrokenPipeError:
+        sys.stderr.close()  # the reader has seen enough, as `head` does
+        return 1
+    except (UserError, OSError) as error:
+        print(f"specgate: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

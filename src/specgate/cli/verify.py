@@ -1,0 +1,72 @@
+"""specgate verify"""
+
+import os
+import shlex
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from specgate.cli.parser import Commands
+from specgate.errors import UserError
+from specgate.pipeline.invocation import Invocation
+from specgate.provenance.records import Results
+from specgate.provenance.status import Fault
+from specgate.provenance.verify import find_faults
+
+EXAMPLES = """\
+It changes nothing, and exits with 1 if it finds a fault.
+
+examples:
+  specgate verify
+  specgate verify "a colleague's results" --hashes-only
+"""
+
+
+def add_to(commands: Commands) -> None:
+    about = "find outputs that are changed, missing, stale, or no longer made by any rule"
+    parser = commands.add_parser("verify", help=about, description=about, epilog=EXAMPLES)
+    parser.add_argument(
+        "folder", type=Path, nargs="?", metavar="DIR", help="a results folder (default: results)"
+    )
+    parser.add_argument(
+        "--hashes-only", action="store_true", help="do not compare with today's config and code"
+    )
+    parser.set_defaults(handler=verify)
+
+
+def verify(options: Namespace) -> int:
+    folder = options.folder or Path()
+    results = Results(folder if (folder / "records").is_dir() else folder / "results")
+    if not (count := len(results.recorded_outputs())):
+        raise UserError(f"{options.folder or 'results'} holds no records of specgate's")
+    last = Invocation.load(results)
+    try:
+        plan = last.survey(results) if last and not options.hashes_only else None
+    except UserError as error:
+        raise UserError(f"{error} (--hashes-only checks the files without the config)") from None
+    faults = find_faults(results, plan)
+    for fault in faults:
+        print(f"{fault.kind:10} {results.root / fault.output}: {fault.reason}")
+    against = "their hashes only" if plan is None else "their hashes, the config and the code"
+    print(f"Checked {count} outputs against {against}: {len(faults) or 'none'} at fault.")
+    for line in _repairs(results, faults, last):
+        print(line)
+    return 1 if faults else 0
+
+
+def _repairs(results: Results, faults: list[Fault], last: Invocation | None) -> Iterator[str]:
+    remade = [fault.output for fault in faults if fault.kind != "orphaned"]
+    if remade and last is None:
+        yield "To repair, copy the folder again, or run this where it was made:"
+        yield "  snakemake --cores all"
+    elif remade and last:
+        folder = last.folder(results)
+        move = "" if folder == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
+        targets = [os.path.normpath(Path(last.results_dir, output)) for output in remade]
+        command = ["snakemake", "--cores", "all", *last.arguments(), "--", *targets]
+        yield "To repair:"
+        yield f"  {move}{shlex.join(command)}"
+    if orphans := [fault.output for fault in faults if fault.kind == "orphaned"]:
+        paths = [p for name in orphans for p in (results.root / name, results.record_path(name))]
+        yield "To remove what no rule makes, if you no longer want it:"
+        yield f"  {shlex.join(['rm', '-f', '--', *map(str, paths)])}"

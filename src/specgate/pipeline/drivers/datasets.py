@@ -1,0 +1,78 @@
+"""Drivers for steps that make datasets."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from specgate.pipeline.job import Job
+from specgate.provenance.records import seeds_in
+from specgate.spectral.batching import BLOCK_PIXELS
+from specgate.store import open_dataset, write_dataset
+
+
+def dataset(step: Callable[..., Any], job: Job) -> None:
+    """The step gets paths. It returns a dataset, its parts along `map`, or a dict by output."""
+    made = step(**job.inputs, **job.arguments)
+    attrs = provenance_attributes(job)
+    for name, path in job.outputs.items():
+        parts = made[name] if isinstance(made, dict) else made
+        write_dataset(path, [parts] if isinstance(parts, xr.Dataset) else parts, attrs)
+
+
+def experiment(step: Callable[..., xr.Dataset], job: Job, shard: int = 0, shards: int = 1) -> None:
+    """The step gets slices of the input `collection`, a few at a time, so memory stays flat."""
+    maps = open_dataset(job.inputs["collection"])["maps"]
+    start, stop = (len(maps) * edge // shards for edge in (shard, shard + 1))
+    size = max(1, BLOCK_PIXELS // (maps.shape[1] * maps.shape[2]))
+    cuts = [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+    def parts() -> Iterator[xr.Dataset]:
+        with ThreadPoolExecutor(job.threads) as pool:
+            for first in range(0, len(cuts), job.threads):
+                # Only this thread reads, since HDF5 is not thread-safe.
+                slices = [maps[cut].load() for cut in cuts[first : first + job.threads]]
+                yield from pool.map(lambda part: step(part, **job.arguments), slices)
+
+    write_dataset(job.outputs["dataset"], parts(), provenance_attributes(job))
+
+
+def merge(shards: list[Path], dataset: Path) -> None:
+    """Join shards into the very bytes that one job would have written."""
+
+    def parts() -> Iterator[xr.Dataset]:
+        for path in shards:
+            with open_dataset(path) as shard:
+                if shard.variables:  # there may be more shards than maps
+                    yield shard
+
+    with open_dataset(shards[0]) as first:
+        attrs = first.attrs
+    write_dataset(dataset, parts(), attrs)
+
+
+def provenance_attributes(job: Job) -> dict[str, str]:
+    """What a dataset says of its own making. Times and versions would change its bytes."""
+    inputs = {
+        path.relative_to(job.results.root).as_posix(): _array_hash(path)
+        for item in job.inputs.values()
+        for path in (item if isinstance(item, list) else [item])
+    }
+    return {
+        "step": job.spec.step,
+        "settings": json.dumps(job.spec.settings),
+        "seeds": json.dumps(seeds_in(job.spec.settings)),
+        "inputs": json.dumps(inputs | job.spec.files),
+    }
+
+
+def _array_hash(path: Path) -> str:
+    if path.suffix == ".npy":
+        return hashlib.sha256(np.load(path).tobytes()).hexdigest()
+    with open_dataset(path) as source:
+        return source.attrs["array_sha256"]

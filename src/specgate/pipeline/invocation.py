@@ -1,0 +1,96 @@
+"""How Snakemake is started on a results folder, and how to ask it for today's plan."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from specgate.errors import UserError
+from specgate.provenance.files import write_json
+from specgate.provenance.fingerprint import SOURCE_ROOT
+from specgate.provenance.records import Results
+from specgate.provenance.spec import Spec, flatten
+
+SNAKEMAKE = [sys.executable, "-P", "-m", "snakemake"]
+# When this names a file, the planner lists every job's spec there and touches nothing else.
+SURVEY_VARIABLE = "SPECGATE_SURVEY"
+
+
+def packaged_snakefile() -> Path:
+    """The workflow that belongs to the running code: inside a wheel, or in the checkout."""
+    shipped = SOURCE_ROOT / "specgate" / "_workflow" / "Snakefile"
+    return shipped if shipped.exists() else SOURCE_ROOT.parent / "Snakefile"
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """The last run on a results folder. Its paths are relative, so that they survive a move."""
+
+    workdir: str  # from the results folder
+    results_dir: str  # from the working directory
+    packaged: bool  # if not, the Snakefile is in the working directory
+    configfiles: list[str]  # from the working directory
+    overrides: dict[str, Any] = field(default_factory=dict)  # from --config
+    version: int = 1
+
+    @classmethod
+    def of(cls, workflow: Any, results: Results) -> Self:
+        here, given = Path.cwd(), workflow.config_settings
+        inside = results.root.resolve().is_relative_to(here)
+        return cls(
+            os.path.relpath(here, results.root.resolve()) if inside else str(here),
+            str(results.root),
+            Path(workflow.basedir).resolve() != here,
+            [str(p.relative_to(here) if p.is_relative_to(here) else p) for p in given.configfiles],
+            dict(given.config or {}),
+        )
+
+    @classmethod
+    def load(cls, results: Results) -> Self | None:
+        """The last run, if its workflow and config files are still in reach of `results`."""
+        try:
+            last = cls(**json.loads(results.invocation.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return None
+        needed = [*last.configfiles, *([] if last.packaged else ["Snakefile"])]
+        folder = last.folder(results)
+        in_place = (folder / last.results_dir).resolve() == results.root.resolve()
+        return last if in_place and all((folder / name).is_file() for name in needed) else None
+
+    def save(self, results: Results) -> None:
+        write_json(results.invocation, asdict(self))
+
+    def folder(self, results: Results) -> Path:
+        return (results.root / self.workdir).resolve()
+
+    def arguments(self) -> list[str]:
+        """The arguments that give Snakemake the same config again."""
+        overrides = [
+            f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in self.overrides.items()
+        ]
+        return [
+            *(["--snakefile", str(packaged_snakefile())] if self.packaged else []),
+            *(["--configfile", *self.configfiles] if self.configfiles else []),
+            *(["--config", *overrides] if overrides else []),
+        ]
+
+    def survey(self, results: Results) -> dict[str, Spec]:
+        """The spec that today's config and code give each output."""
+        with tempfile.TemporaryDirectory() as scratch:
+            listing = Path(scratch, "specs.jsonl")
+            done = subprocess.run(
+                [*SNAKEMAKE, "--dry-run", "--quiet", "all", *self.arguments()],
+                cwd=self.folder(results),
+                env=os.environ | {SURVEY_VARIABLE: str(listing)},
+                capture_output=True,
+                text=True,
+                errors="replace",
+            )
+            if done.returncode:
+                raise UserError(done.stderr.strip().rpartition("\n")[2].removeprefix("specgate: "))
+            specs = [Spec(**json.loads(line)) for line in listing.read_bytes().splitlines()]
+        return {output: spec for spec in specs for output in flatten(spec.outputs)}

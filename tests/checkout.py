@@ -1,0 +1,86 @@
+"""A private copy of the project, for tests that run the workflow as a user would."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+from snakemake.utils import update_config
+
+ROOT = Path(__file__).parents[1]
+PARTS = ["config", "profiles", "resources", "src", "workflow"]
+
+
+def specgate(*arguments, cwd, source=ROOT / "src", check=True):
+    """Run the `specgate` command."""
+    return _run([sys.executable, "-m", "specgate", *arguments], cwd, check, PYTHONPATH=str(source))
+
+
+def _run(command, cwd, check, **variables):
+    done = subprocess.run(
+        list(map(str, command)), cwd=cwd, env=os.environ | variables, capture_output=True, text=True
+    )
+    done.output = done.stdout + done.stderr
+    assert not (check and done.returncode), done.output
+    return done
+
+
+class Checkout:
+    def __init__(self, root):
+        self.root, self.results = root, root / "results"
+
+    @classmethod
+    def fresh(cls, root, *, small=True):
+        for part in PARTS:
+            shutil.copytree(ROOT / part, root / part, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copy(ROOT / "Snakefile", root)
+        checkout = cls(root)
+        if small:
+            checkout.configure(**yaml.safe_load((ROOT / "tests" / "small.yaml").read_text()))
+        return checkout
+
+    def copy(self, root):
+        return Checkout(shutil.copytree(self.root, root))
+
+    def configure(self, **changes):
+        path = self.root / "config" / "config.yaml"
+        config = yaml.safe_load(path.read_bytes())
+        update_config(config, changes)
+        path.write_text(yaml.safe_dump(config, sort_keys=False))
+
+    def append(self, name, text="\n# edited\n"):
+        """Edit a file, leaving its mtime as it was."""
+        path = self.root / name
+        before = path.stat()
+        path.write_bytes(path.read_bytes() + text.encode())
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    def command(self, *arguments):
+        return [sys.executable, "-m", "snakemake", "--cores", "2", *arguments]
+
+    def snakemake(self, *arguments, check=True, **variables):
+        return _run(self.command(*arguments), self.root, check, **variables)
+
+    def specgate(self, *arguments, check=True):
+        return specgate(*arguments, cwd=self.root, source=self.root / "src", check=check)
+
+    def stale_rules(self, *arguments, **variables):
+        """The rules that a run would start, from a dry run's table of jobs."""
+        output = self.snakemake("--dry-run", *arguments, **variables).output
+        rules = set(re.findall(r"^(\w+) +\d+$", output, re.MULTILINE))
+        assert rules or "Nothing to be done" in output, output
+        return rules - {"total", "all", "paper"}
+
+    def records(self):
+        paths = (self.results / "records").rglob("[!.]*.json")
+        return {(record := json.loads(path.read_bytes()))["output"]: record for path in paths}
+
+    def contents(self):
+        """The bytes of each output that two clean runs must agree on."""
+        varying = (".html", "ro-crate-metadata.json")
+        names = [name for name in self.records() if not name.endswith(varying)]
+        return {name: (self.results / name).read_bytes() for name in names}

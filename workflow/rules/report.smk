@@ -1,0 +1,58 @@
+# The page and the crate, which describe everything else.
+
+EVERYTHING = list(dict.fromkeys(path for part in SECTIONS for path in part.outputs))
+WORKFLOW_FILES = {
+    path.relative_to(HOME).as_posix(): path
+    for path in [HOME / "Snakefile", *sorted(HOME.glob("workflow/rules/*.smk"))]
+}
+
+
+rule report:
+    """Write one self-contained page on the whole run."""
+    input:
+        step(
+            "specgate.report.page:write_page",
+            driver=WITH_RECORDS,
+            reads={"outputs": EVERYTHING},
+            settings={
+                "sections": [part.as_json() for part in SECTIONS if part.contents],
+                "changed": DEPARTURES,
+            },
+            files=page_templates("report.html"),
+        ),
+    output:
+        page=result("report.html"),
+    log:
+        log_file("report"),
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    message:
+        "rule {rule}: describe every output in {output[0]}"
+    shell:
+        RUN
+
+
+rule crate:
+    """Describe every job as a Workflow Run RO-Crate."""
+    input:
+        step(
+            "specgate.provenance.crate:write_crate",
+            driver=WITH_RECORDS,
+            reads={"outputs": [*EVERYTHING, result("report.html")]},
+            files=WORKFLOW_FILES,
+        ),
+    output:
+        metadata=result("ro-crate-metadata.json"),
+        workflow=[result(f"crate/{name}") for name in sorted(WORKFLOW_FILES)],
+    log:
+        log_file("crate"),
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    message:
+        "rule {rule}: describe every output in {output[0]}"
+    shell:
+        RUN
