@@ -15,6 +15,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/templates.smk"
 include: "workflow/rules/collections.smk"
 include: "workflow/rules/paper.smk"
+include: "workflow/rules/certificates.smk"
 include: "workflow/rules/report.smk"
 
 

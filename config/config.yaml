@@ -82,6 +82,15 @@ derivative:
   steps: [1.0e-3, 1.0e-4, 1.0e-5]  # of the central differences
   seed: 20250913          # map m draws its direction from seed + m
 
+# The sections from here on are not the paper's.
+
+certificate:
+  amplitudes: [0.01, 0.03, 0.1, 0.3, 0.6]
+  keep_nearest: 0.1       # the worst disturbances are stored for the amplitude nearest to this
+  repetitions: 5          # of random noise, for comparison
+  seed: 20260101          # as for the noise
+  seed_stride: 1000
+
 figures:
   dpi: 200
   formats: [png, pdf]     # and svg; png is always made, for the report

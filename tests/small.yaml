@@ -4,5 +4,6 @@ affine: {gains: [0.5, 3], offsets: [-1, 2]}
 noise: {amplitudes: [0.02, 0.1], repetitions: 2}
 permutation: {repetitions: 2}
 near_constant: {exponents: [0, 15, 17]}
+certificate: {amplitudes: [0.05, 0.2], repetitions: 1}
 photos: {patch: 48}
 figures: {dpi: 40, formats: [png]}

@@ -30,6 +30,12 @@ class Family(NamedTuple):
     members: NDArray[Any]  # which maps of the dataset belong to it
 
 
+def example_map(dataset: xr.Dataset) -> tuple[Family, int]:
+    """The map that figures picture, by position: the first edge, or else the first of all."""
+    family = max(families_in(dataset), key=lambda family: family.name == "edge")
+    return family, int(family.members.argmax())
+
+
 def families_in(dataset: xr.Dataset) -> Iterator[Family]:
     names = dataset["family"].values
     for f, name in enumerate(FAMILIES):

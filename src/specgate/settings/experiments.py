@@ -23,12 +23,10 @@ class Affine(Section):
     offsets: Distinct[Number]
 
 
-class Noise(Section):
-    amplitudes: Distinct[NonNegative]
+class RandomDraws(Section):
     repetitions: Count
     seed: Seed
     seed_stride: Stride
-    tolerance: NonNegative
 
     @model_validator(mode="after")
     def _seeds_are_distinct(self) -> Self:
@@ -36,10 +34,17 @@ class Noise(Section):
         return self
 
 
-class Permutation(Section):
-    repetitions: Count
-    seed: Seed
-    seed_stride: Stride
+class Noise(RandomDraws):
+    amplitudes: Distinct[NonNegative]
+    tolerance: NonNegative
+
+
+class Certificate(RandomDraws):
+    amplitudes: Distinct[Annotated[Number, Field(ge=1e-12)]]
+    keep_nearest: Positive
+
+
+class Permutation(RandomDraws):
     patch_seed: Seed
     patch_seed_stride: Stride
     photo_seed: Seed
@@ -54,8 +59,7 @@ class Permutation(Section):
         return dict(zip(("repetitions", "seed", "seed_stride"), values[collection], strict=True))
 
     @model_validator(mode="after")
-    def _seeds_are_distinct(self) -> Self:
-        check_stride(self, "repetitions", "seed_stride")
+    def _patch_seeds_are_distinct(self) -> Self:
         check_stride(self, "repetitions", "patch_seed_stride")
         return self
 

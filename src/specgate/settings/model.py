@@ -7,7 +7,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from specgate.errors import UserError
-from specgate.settings.experiments import Affine, Derivative, NearConstant, Noise, Permutation
+from specgate.settings.experiments import (
+    Affine,
+    Certificate,
+    Derivative,
+    NearConstant,
+    Noise,
+    Permutation,
+)
 from specgate.settings.fields import Count, Distinct, Integer, KeyedError, Section
 from specgate.settings.generated import Generated
 from specgate.settings.photos import Photos
@@ -39,6 +46,7 @@ class Settings(Section):
     permutation: Permutation
     near_constant: NearConstant
     derivative: Derivative
+    certificate: Certificate
     figures: Figures
 
     def locate(self, path: str) -> Path:
@@ -60,6 +68,8 @@ class Settings(Section):
             "permutation.repetitions": self.permutation.repetitions,
             "near_constant.exponents": len(self.near_constant.exponents),
             "derivative.steps": len(self.derivative.steps),
+            "certificate.repetitions": self.certificate.repetitions
+            * len(self.certificate.amplitudes),
         }
         for key, per_map in cases_per_map.items():
             if (cases := per_map * self.generated.count) > MAX_CASES:

@@ -9,13 +9,12 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from specgate.report.families import families_in
+from specgate.report.families import example_map
 from specgate.report.style import log_axis, new_figure
 
 
 def draw(maps: xr.Dataset, spectrum: xr.Dataset) -> Figure:
-    family = max(families_in(maps), key=lambda family: family.name == "edge")
-    first = int(family.members.argmax())
+    family, first = example_map(maps)
     F, facts = maps["maps"][first].values, spectrum.isel(map=first)
     U = (F - F.mean()) / np.linalg.norm(F - F.mean())
 
