@@ -3,12 +3,18 @@
 import importlib.util
 import os
 
+import numpy as np
 import pytest
 from filelock import FileLock
 
 from checkout import Checkout
 
 collect_ignore = [] if importlib.util.find_spec("torch") else ["src/specgate/nn.py"]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _numpy_in_examples(doctest_namespace):
+    doctest_namespace["np"] = np
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
@@ -13,6 +15,19 @@ from snakemake.utils import update_config
 
 ROOT = Path(__file__).parents[1]
 PARTS = ["config", "profiles", "resources", "src", "workflow"]
+# Appended to the noise experiment, this holds its job while its dataset is half written.
+PAUSE = """
+import pathlib, time, specgate.store as store
+
+def pause(values, digest=store._canonical_bytes):
+    if pathlib.Path("hold").exists():
+        pathlib.Path("held").touch()
+    while pathlib.Path("hold").exists():
+        time.sleep(0.01)
+    return digest(values)
+
+store._canonical_bytes = pause
+"""
 
 
 def specgate(*arguments, cwd, source=ROOT / "src", check=True):
@@ -62,8 +77,27 @@ class Checkout:
     def command(self, *arguments):
         return [sys.executable, "-m", "snakemake", "--cores", "2", *arguments]
 
+    def run(self, command, check=True, **variables):
+        return _run(command, self.root, check, **variables)
+
     def snakemake(self, *arguments, check=True, **variables):
-        return _run(self.command(*arguments), self.root, check, **variables)
+        return self.run(self.command(*arguments), check, **variables)
+
+    @contextmanager
+    def paused_in_noise(self, *arguments):
+        """A run that stands still in the noise job until the block ends."""
+        self.append("src/specgate/experiments/noise.py", PAUSE)
+        (hold := self.root / "hold").touch()
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        run = subprocess.Popen(self.command(*arguments), cwd=self.root, process_group=0, **pipes)
+        try:
+            while not (self.root / "held").exists():
+                assert run.poll() is None, run.stdout.read()
+                time.sleep(0.02)
+            yield run
+        finally:
+            hold.unlink()
+            run.output = run.communicate()[0]
 
     def specgate(self, *arguments, check=True):
         return specgate(*arguments, cwd=self.root, source=self.root / "src", check=check)

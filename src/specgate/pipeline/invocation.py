@@ -26,6 +26,13 @@ def packaged_snakefile() -> Path:
     return shipped if shipped.exists() else SOURCE_ROOT.parent / "Snakefile"
 
 
+def failure_in(output: str) -> str:
+    """Why Snakemake failed: specgate's own line if there is one, or else the end of its output."""
+    lines = output.splitlines()
+    ours = (line.removeprefix("specgate: ") for line in lines if line.startswith("specgate: "))
+    return next(ours, "\n".join(["the workflow failed:", *lines[-60:]]))
+
+
 @dataclass(frozen=True)
 class Invocation:
     """The last run on a results folder. Its paths are relative, so that they survive a move."""
@@ -83,7 +90,7 @@ class Invocation:
         with tempfile.TemporaryDirectory() as scratch:
             listing = Path(scratch, "specs.jsonl")
             done = subprocess.run(
-                [*SNAKEMAKE, "--dry-run", "--quiet", "all", *self.arguments()],
+                [*SNAKEMAKE, "--dry-run", *self.arguments()],
                 cwd=self.folder(results),
                 env=os.environ | {SURVEY_VARIABLE: str(listing)},
                 capture_output=True,
@@ -91,6 +98,6 @@ class Invocation:
                 errors="replace",
             )
             if done.returncode:
-                raise UserError(done.stderr.strip().rpartition("\n")[2].removeprefix("specgate: "))
+                raise UserError(failure_in(done.stdout + done.stderr))
             specs = [Spec(**json.loads(line)) for line in listing.read_bytes().splitlines()]
         return {output: spec for spec in specs for output in flatten(spec.outputs)}

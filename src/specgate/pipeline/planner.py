@@ -117,7 +117,7 @@ class Planner:
         if survey := os.environ.get(SURVEY_VARIABLE):
             with Path(survey).open("a", encoding="utf-8") as file:
                 print(json.dumps(spec.as_json()), file=file)
-            return inputs
+            return [ancient(survey), *inputs]
         spec_file = self.results.scratch / "specs" / spec.job / f"{spec.sha256[:16]}.json"
         order = {"spec": spec.as_json(), "locations": {k: str(v) for k, v in locations.items()}}
         found = [self._checked(output) for output in flatten(spec.outputs)]

@@ -13,7 +13,7 @@ import yaml
 
 from specgate.errors import UserError
 from specgate.pipeline.configuration import layered_settings, read_yaml
-from specgate.pipeline.invocation import SNAKEMAKE, packaged_snakefile
+from specgate.pipeline.invocation import SNAKEMAKE, failure_in, packaged_snakefile
 
 HEADER = "# Written by specgate. Its keys override the default config; values you edit are kept.\n"
 
@@ -67,7 +67,7 @@ class Workspace:
                 elif count := re.match(r"\d+ of \d+ steps", line):
                     print(f"{count[0]} done ({rule})", file=sys.stderr)
         if snakemake.returncode:
-            raise UserError(self._explain(lines))
+            raise UserError(self._explain("".join(lines)))
 
     def _prepare(self, configfiles: Sequence[Path] = ()) -> list[str]:
         snakefile = packaged_snakefile()
@@ -85,14 +85,8 @@ class Workspace:
             *("--directory", str(self.folder.resolve())),
         ]
 
-    def _explain(self, lines: list[str]) -> str:
-        for line in lines:
-            if line.startswith("specgate: "):
-                return line.removeprefix("specgate: ").strip()
-            if line.startswith("LockException"):
-                unlock = shlex.join(["specgate", "run", "--out", str(self.folder), "--unlock"])
-                return (
-                    f"another run is using {self.folder}. If that one was killed, "
-                    f"unlock the folder with: {unlock}"
-                )
-        return "the workflow failed:\n" + "".join(lines[-60:])
+    def _explain(self, output: str) -> str:
+        if "LockException" not in output:
+            return failure_in(output)
+        unlock = shlex.join(["specgate", "run", "--out", str(self.folder), "--unlock"])
+        return f"another run is using {self.folder}; if it was killed, unlock it with: {unlock}"

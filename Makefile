@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Each stamp holds the folder that it was made in, since a virtual environment cannot be moved.
+MOVED := $(shell test "$$(cat .venv/installed 2>/dev/null)" = "$$(pwd)" || echo moved)
+
+.PHONY: all test test-all lint bench schema lock moved
+
+all: .venv/installed
+	$(BIN)/python -m snakemake --cores all
+
+test: .venv/installed
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal -m "not slow"
+
+test-all: .venv/extras
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(PYTEST_FLAGS)
+
+lint: .venv/extras
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# BASELINE is the command of a plain script to time the workflow against; see docs/performance.md.
+bench: .venv/extras
+	$(BIN)/python benchmarks/kernel.py
+	$(BIN)/python benchmarks/readout.py
+	$(BIN)/python benchmarks/layer.py
+	$(BIN)/python benchmarks/audit.py
+	$(BIN)/python benchmarks/workflow.py $(BASELINE)
+
+schema: .venv/installed
+	$(BIN)/python -c 'import json, specgate.settings as s; \
+	  print(json.dumps(s.Settings.model_json_schema(), indent=1))' > workflow/schemas/config.schema.json
+
+.venv/installed: pyproject.toml constraints.txt $(MOVED)
+	$(PYTHON) -m venv $(if $(MOVED),--clear) .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	pwd > $@
+
+.venv/extras: .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
+	  --editable ".[dev,networks,nn,slow-tests,slurm]"
+	touch $@

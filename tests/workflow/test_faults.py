@@ -1,0 +1,104 @@
+import os
+import signal
+import subprocess
+import sys
+import venv
+
+import pytest
+
+from checkout import Checkout
+
+NOISE = "results/experiments/generated/noise.nc"
+
+
+def refusal(done):
+    """The one line in which specgate explains a failure."""
+    assert done.returncode != 0
+    assert "Traceback" not in done.output
+    (line,) = {line for line in done.output.splitlines() if line.startswith("specgate: ")}
+    return line
+
+
+def test_a_killed_run_leaves_nothing_partial_and_a_second_run_is_refused(checkout, built):
+    with checkout.paused_in_noise(NOISE) as run:
+        assert list(checkout.results.glob(".specgate/partial/**/noise.nc"))
+        second = checkout.snakemake(check=False)
+        assert second.returncode != 0
+        assert "cannot be locked" in second.output
+        assert "Traceback" not in second.output
+        os.killpg(run.pid, signal.SIGKILL)
+    assert not (checkout.root / NOISE).exists()
+    assert f"missing    {NOISE}" in checkout.specgate("verify", check=False).output
+    checkout.snakemake("--unlock")
+    checkout.snakemake()
+    assert checkout.contents() == built.contents()
+    assert not list(checkout.results.glob(".specgate/partial/**/*.nc"))
+
+
+def test_a_job_stops_if_its_code_or_input_changed_after_planning(checkout):
+    with checkout.paused_in_noise("--cores", "1", "results/figures/figure4_noise.png") as run:
+        checkout.append("src/specgate/report/figures/noise.py")
+    assert run.returncode != 0
+    assert "figures/noise.py has changed since this run began" in run.output
+
+    checkout.snakemake("results/figures/figure4_noise.png")
+    (spec,) = (checkout.results / ".specgate/specs/figure_noise").iterdir()
+    checkout.append(NOISE, "junk")
+    job = [sys.executable, "-m", "specgate.pipeline.runner", "results", spec, "job.log", "1"]
+    assert f"the input {NOISE} is changed" in refusal(
+        checkout.run(job, check=False, PYTHONPATH="src")
+    )
+
+
+def test_a_results_folder_that_cannot_be_written(checkout):
+    done = checkout.snakemake("--config", "results_dir=Snakefile/results", check=False)
+    assert refusal(done) == "specgate: cannot write to Snakefile/results: Not a directory"
+
+
+def test_a_full_disk(tmp_path):
+    checkout = Checkout.fresh(tmp_path, small=False)
+    checkout.results.mkdir()
+    private_mounts = ["unshare", "--map-root-user", "--mount"]
+    try:
+        subprocess.run([*private_mounts, "mount", "-t", "tmpfs", "x", checkout.results], check=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("needs a private mount namespace, to make a small disk")
+    script = 'mount -t tmpfs -o size=1m small results && exec "$@"'
+    command = [*private_mounts, "sh", "-c", script, "sh", *checkout.command("generate")]
+    assert refusal(checkout.run(command, check=False)).endswith("results: the disk is full")
+
+
+def test_a_file_of_the_users_is_not_overwritten(tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    checkout.results.mkdir()
+    (checkout.results / "claims.csv").write_text("mine")
+    assert "claims.csv was not made by specgate" in refusal(checkout.snakemake(check=False))
+    assert (checkout.results / "claims.csv").read_text() == "mine"
+
+
+def test_a_wrong_config_stops_the_run_before_any_job(tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    done = checkout.snakemake("--config", "noise={repetitions: 1001}", check=False)
+    assert refusal(done).startswith("specgate: config: noise.repetitions: 1001 is more than")
+    assert not checkout.results.exists()
+
+
+def test_a_changed_photograph_is_refused(tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    checkout.append("resources/photos/ascent.png", "\0")
+    assert "photograph ascent is refused" in refusal(checkout.snakemake("patches", check=False))
+
+
+@pytest.mark.slow
+def test_awkward_paths_and_one_core_give_the_same_bytes(built, tmp_path):
+    awkward = """it's a "folder" é$x"""
+    checkout = Checkout.fresh(tmp_path / awkward / "checkout")
+    checkout.results = checkout.root / awkward
+    checkout.configure(results_dir=awkward)
+    venv.create(home := tmp_path / awkward / "python", symlinks=True)
+    libraries = os.pathsep.join(path for path in sys.path if path.endswith("site-packages"))
+    checkout.run(
+        [home / "bin" / "python", *checkout.command("--cores", "1")[1:]], PYTHONPATH=libraries
+    )
+    assert checkout.contents() == built.contents()
+    assert "and the code: none at fault" in checkout.specgate("verify", awkward).output
