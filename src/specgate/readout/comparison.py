@@ -7,7 +7,7 @@ from specgate.readout.disagreement import Disagreement, canonical_task
 from specgate.readout.kernels import DEFAULT_RIDGE, check_readout, root_weights
 from specgate.readout.linalg import Floats
 from specgate.readout.precision import working_error
-from specgate.readout.representation import MARGIN, Pair, Representation, RepresentationLike
+from specgate.readout.representation import Pair, Representation, RepresentationLike
 from specgate.readout.witness import (
     FactoredMap,
     Witness,
@@ -142,6 +142,7 @@ def compare(
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = np.random.default_rng(0).standard_normal((100, 2))
     >>> compare(X, X @ [[0.6, -0.8], [0.8, 0.6]] + 5).map
     array([[ 0.6, -0.8],
@@ -206,8 +207,9 @@ def _doubts_of_difference(pair: Pair, witness: Witness, b: float) -> list[str]:
     # Spaces that together have more directions than one of them can hold differ at any cut.
     if b > 0 or joint_rank(pair) > min(pair.X.max_rank, pair.Y.max_rank):
         return doubts
+    # On a log scale, the missing direction may be nearer to rounding than to the rest.
     ways = witness.forward, witness.backward
-    if pair.X.rank != pair.Y.rank and all(way.residual < MARGIN * way.allowance for way in ways):
+    if pair.X.rank != pair.Y.rank and all(way.residual**2 < way.allowance for way in ways):
         doubts.append("what one lacks is so faint in the other that rounding may have erased it")
     return doubts + _doubts_of_rank(pair)
 

@@ -38,8 +38,8 @@ class Disagreement:
 
     @property
     def is_resolved(self) -> bool:
-        """Whether the gap stands clear of the rounding of the kernels."""
-        return self.relative_gap > 10 * _RESOLUTION
+        """Whether the gap stands clear of the rounding of the kernels, and of underflow."""
+        return self.relative_gap > 10 * _RESOLUTION and self.gap > 0
 
     def frobenius_norm(self) -> float:
         own = sum(((root**2).sum(axis=0) ** 2).sum() for root in (self._x_root, self._y_root))

@@ -12,7 +12,7 @@ from specgate.readout.centering import as_matrix, center, check_same_stimuli
 from specgate.readout.linalg import Floats, orthonormalize, row_blocks, triangle
 
 # A difference within this many times the rounding is too close to call.
-MARGIN = 3
+_MARGIN = 3
 # How far above the cut the faintest direction must be for the rank to be beyond doubt: if no
 # direction falls under the cut, and at most if some do.
 _CLEAR_OF_CUT = 10
@@ -98,7 +98,7 @@ class Representation:
         # The values may have been widened from a narrower format, and a faint column may be no
         # more than the residue of arithmetic on the strong ones.
         residue = precision.map_error(bits, features) * norms.max()
-        self.doubt: Floats = MARGIN * np.maximum(error_at(precision.bits_in_use(matrix)), residue)
+        self.doubt: Floats = _MARGIN * np.maximum(error_at(precision.bits_in_use(matrix)), residue)
 
     def __repr__(self) -> str:
         return f"<Representation of {self.shape[0]} stimuli by {self.shape[1]} features>"
