@@ -1,0 +1,127 @@
+"""Find the arrays in a user's file. Nothing is unpickled, and only a table is loaded to list it."""
+
+import os
+from pathlib import Path
+from typing import Unpack
+
+from specgate.errors import UserError
+from specgate.sources.binary import npy_arrays, npz_arrays, safetensors_arrays
+from specgate.sources.spreadsheet import TableOptions, read_table
+from specgate.sources.stored import StoredArray, reading
+
+_NAMES_SHOWN = 20
+
+
+def _netcdf_arrays(path: Path) -> list[StoredArray]:
+    from specgate.sources.netcdf import netcdf_arrays  # xarray is slow to import
+
+    return netcdf_arrays(path)
+
+
+BINARY_FORMATS = {
+    ".npy": npy_arrays,
+    ".npz": npz_arrays,
+    ".safetensors": safetensors_arrays,
+    ".nc": _netcdf_arrays,
+    ".nc4": _netcdf_arrays,
+}
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+SUFFIXES = (*BINARY_FORMATS, *TABLE_SUFFIXES)
+
+
+def open_array(source: str | os.PathLike[str], **table: Unpack[TableOptions]) -> StoredArray:
+    """The array that `FILE:NAME` picks, or the only numeric one in `FILE`.
+
+    Parameters
+    ----------
+    source : str or path
+        The file's suffix, in any case, is one of `SUFFIXES`.
+    header, index, delimiter, decimal : optional
+        Settle what a table leaves ambiguous; see `read_table`. Other formats ignore them.
+
+    Raises
+    ------
+    UserError
+        If the file is missing, damaged or ambiguous, or lacks the array.
+
+    Examples
+    --------
+    >>> import numpy as np, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.savez(f"{folder}/layers.npz", early=np.eye(3), late=np.ones((3, 5), np.float32))
+    ...     late = open_array(f"{folder}/layers.npz:late")
+    ...     late.shape, late.dtype, late.read(0, 2).shape
+    ((3, 5), dtype('float32'), (2, 5))
+    """
+    first, *others = arrays = open_arrays(source, **table)
+    if others:
+        raise UserError(
+            f"{first.path} holds {len(arrays)} arrays ({_names(arrays)}); "
+            f"pick one, as in {first.source}"
+        )
+    return first
+
+
+def open_arrays(source: str | os.PathLike[str], **table: Unpack[TableOptions]) -> list[StoredArray]:
+    """The array that `FILE:NAME` picks, or all in `FILE` that hold real numbers and have an axis.
+
+    The list is never empty. The arguments are those of `open_array`.
+    """
+    path, name = split_source(source)
+    arrays = list_arrays(path, **table)
+    if not arrays:
+        raise UserError(f"{path} holds no arrays; save the features in it as a named array")
+    if name is None:
+        # If none will do, reading the first says why.
+        return [array for array in arrays if array.is_real and array.shape] or arrays[:1]
+    if chosen := [array for array in arrays if array.name == name]:
+        return chosen
+    if not arrays[0].name:
+        raise UserError(f"{path} holds one array, which has no name; leave out ':{name}'")
+    raise UserError(f"{path} has no array {name!r}; choose from {_names(arrays)}")
+
+
+def list_arrays(path: str | os.PathLike[str], **table: Unpack[TableOptions]) -> list[StoredArray]:
+    """Every array of a file with its shape and dtype, in the order of saving or else of names."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if not _is_file(path):
+        cause = "is a folder" if os.path.isdir(path) else "does not exist"  # noqa: PTH112
+        raise UserError(f"{path} {cause}; give the path of a file")
+    if suffix not in SUFFIXES:
+        pickled = suffix in (".pt", ".pth", ".pkl", ".pickle", ".joblib")
+        cause = "is a pickle, which can run code" if pickled else "has no known suffix"
+        raise UserError(f"{path} {cause}; save it as one of {', '.join(SUFFIXES)}")
+    with reading(path):
+        if path.stat().st_size == 0:
+            raise UserError(f"{path} is empty; save or copy it again")
+        if suffix in TABLE_SUFFIXES:
+            return [read_table(path, **table)]
+        return BINARY_FORMATS[suffix](path)
+
+
+def split_source(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    """The file and the name in `FILE:NAME`. Both may hold colons; the longest existing file wins.
+
+    >>> path, name = split_source("run 12:30.npz:block:0")
+    >>> path.name, name
+    ('run 12:30.npz', 'block:0')
+    """
+    text = os.fspath(source)
+    splits = [(Path(text), None)] + [
+        (Path(text[:i]), text[i + 1 :] or None) for i in range(len(text))[::-1] if text[i] == ":"
+    ]
+    existing = [split for split in splits if _is_file(split[0])]
+    plausible = [split for split in splits if split[0].suffix.lower() in SUFFIXES]
+    return (existing or plausible or splits)[0]
+
+
+def _is_file(path: Path) -> bool:
+    # Unlike `Path.is_file`, this does not raise on a name that is too long.
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def _names(arrays: list[StoredArray]) -> str:
+    shown = ", ".join(repr(array.name) for array in arrays[:_NAMES_SHOWN])
+    hidden = len(arrays) - _NAMES_SHOWN
+    return f"{shown} and {hidden} more" if hidden > 0 else shown
