@@ -2,7 +2,10 @@ import json
 import os
 import re
 import shutil
+import sys
 import zipfile
+from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
@@ -71,3 +74,28 @@ def test_snakemakes_own_report_has_the_captions(checkout):
         page = archive.read("snakemake/report.html").decode()
     assert "Figure 4. Additive noise" in page
     assert "a guarantee, not a fit" in page
+
+
+@pytest.mark.slow
+def test_the_crate_passes_the_workflow_run_profile(checkout):
+    # The validator would fetch the JSON-LD context, so the test inlines this package's copy of it.
+    context = json.loads(
+        (files(pytest.importorskip("rocrate")) / "data/ro-crate.jsonld").read_bytes()
+    )
+    metadata = checkout.results / "ro-crate-metadata.json"
+    crate = json.loads(metadata.read_bytes())
+    assert crate["@context"][0] == context["@id"]
+    crate["@context"].insert(1, context["@context"])
+    del crate["@context"][0]
+
+    def issues():
+        metadata.write_text(json.dumps(crate))
+        validator = [Path(sys.executable).with_name("rocrate-validator"), "validate", "results"]
+        options = "--offline --cache-path cache -p workflow-run-crate -f json -o found.json"
+        checkout.run([*validator, *options.split()], check=False)
+        found = json.loads((checkout.root / "found.json").read_bytes())
+        return [issue["message"] for issue in found["issues"]]
+
+    assert issues() == []
+    del next(entity for entity in crate["@graph"] if entity["@id"] == "#job/claims")["instrument"]
+    assert issues() != []

@@ -31,6 +31,7 @@ rule obtain_photos:
         originals=photo_files("original", "png" if BUNDLED else "dat"),
     log:
         log_file("obtain_photos"),
+    localrule: True  # a cluster's nodes often have no network
     threads: 1
     resources:
         mem_mb=500,
