@@ -16,6 +16,8 @@ include: "workflow/rules/templates.smk"
 include: "workflow/rules/collections.smk"
 include: "workflow/rules/paper.smk"
 include: "workflow/rules/certificates.smk"
+include: "workflow/rules/readouts.smk"
+include: "workflow/rules/comparisons.smk"
 include: "workflow/rules/report.smk"
 
 

@@ -91,6 +91,26 @@ certificate:
   seed: 20260101          # as for the noise
   seed_stride: 1000
 
+readout_claim:            # seeded representations X, changed in six ways
+  stimuli: 60
+  features: 6
+  realizations: 8
+  ridges: [1, 1.0e-2, 1.0e-4, 1.0e-8, 1.0e-12, 0]
+  tasks: 2000             # random tasks behind each mean agreement
+  seed: 20260102          # realization r draws from seed + r
+
+side_by_side:             # the gate, a ridge readout and CCA on the same changes of each map
+  ridge: 0.01
+  gain: 1.7
+  offset: 0.7
+  tolerance: 1.0e-12      # a smaller change of the gate is rounding
+  seed: 20260103          # map m draws from seed + m
+
+# Your own representations (docs/readouts.md). For example:
+#   comparisons:
+#     two_runs: {x: first.npz, y: "second.npz:layer3", b: 0.01}
+comparisons: {}
+
 figures:
   dpi: 200
   formats: [png, pdf]     # and svg; png is always made, for the report

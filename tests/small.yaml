@@ -5,5 +5,6 @@ noise: {amplitudes: [0.02, 0.1], repetitions: 2}
 permutation: {repetitions: 2}
 near_constant: {exponents: [0, 15, 17]}
 certificate: {amplitudes: [0.05, 0.2], repetitions: 1}
+readout_claim: {realizations: 2, ridges: [0.1, 1e-9, 0], tasks: 500}
 photos: {patch: 48}
 figures: {dpi: 40, formats: [png]}

@@ -5,14 +5,15 @@ import sys
 from collections.abc import Sequence
 
 import specgate
-from specgate.cli import run, trace, verify
+from specgate.cli import compare, run, trace, verify
 from specgate.cli.parser import Parser
 from specgate.errors import UserError
 
-COMMANDS = [run, trace, verify]
+COMMANDS = [run, compare, trace, verify]
 EXAMPLES = """\
 examples:
   specgate run --out results paper
+  specgate compare before.npy after.npy
   specgate trace results/figures/figure4_noise.png
   specgate verify results
 """

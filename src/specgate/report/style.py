@@ -55,11 +55,11 @@ def log_axis(axis: Axis) -> None:
     name = "x" if axis is axes.xaxis else "y"
     axes.set(**{f"{name}scale": "log"})
     low, high = axis.get_view_interval()
-    if math.log10(high / low) < 1.5:  # too short a range may hold no power of ten
+    if (math.log10(high) - math.log10(low)) < 1.5:  # too short a range may hold no power of ten
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     else:
-        decades = math.ceil(math.log10(high / low) / 7)
+        decades = math.ceil((math.log10(high) - math.log10(low)) / 7)
         powers = range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)
         axis.set_major_locator(FixedLocator([10.0**k for k in powers if k % decades == 0]))
         axis.set_major_formatter(FuncFormatter(lambda value, _: power_of_ten(value)))

@@ -26,6 +26,12 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
+def _without_nulls(entries: Any) -> Any:
+    if isinstance(entries, dict | None):
+        return {str(name): entry for name, entry in (entries or {}).items() if entry is not None}
+    return entries
+
+
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
     if pair[0] > pair[1]:
         raise ValueError("should give the low end first")
@@ -44,6 +50,8 @@ Stride = Annotated[Count, Field(le=10**9)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=64)]
 
 Distinct = Annotated[list[T], Field(min_length=1, max_length=MAX_LIST), AfterValidator(_distinct)]
+# A further config file cannot remove a key, so an entry of null removes it.
+Named = Annotated[dict[Name, T], BeforeValidator(_without_nulls)]
 Range = Annotated[tuple[T, T], AfterValidator(_ordered)]
 
 

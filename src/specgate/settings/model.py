@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -15,12 +15,14 @@ from specgate.settings.experiments import (
     Noise,
     Permutation,
 )
-from specgate.settings.fields import Count, Distinct, Integer, KeyedError, Section
+from specgate.settings.fields import Count, Distinct, Integer, KeyedError, Named, Section
 from specgate.settings.generated import Generated
 from specgate.settings.photos import Photos
+from specgate.settings.readouts import Comparison, ReadoutClaim, SideBySide
 
 # Summaries and figures hold one variable of an experiment in memory at a time.
 MAX_CASES = 50_000_000
+S = TypeVar("S", bound=Section)
 
 
 class Figures(Section):
@@ -47,6 +49,9 @@ class Settings(Section):
     near_constant: NearConstant
     derivative: Derivative
     certificate: Certificate
+    readout_claim: ReadoutClaim
+    side_by_side: SideBySide
+    comparisons: Named[Comparison]
     figures: Figures
 
     def locate(self, path: str) -> Path:
@@ -84,9 +89,16 @@ class Settings(Section):
 def validate(config: Mapping[str, Any]) -> Settings:
     """The settings that `config` describes, or a `UserError` that names the first wrong key."""
     try:
-        return Settings.model_validate(config)
+        return validate_section(Settings, config)
+    except UserError as fault:
+        raise UserError(f"config: {fault}") from None
+
+
+def validate_section(model: type[S], values: Mapping[str, Any]) -> S:
+    try:
+        return model.model_validate(values)
     except ValidationError as faults:
-        raise UserError(f"config: {_describe(faults.errors()[0])}") from None
+        raise UserError(_describe(faults.errors()[0])) from None
 
 
 def _describe(fault: Mapping[str, Any]) -> str:

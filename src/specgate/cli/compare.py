@@ -1,0 +1,95 @@
+"""specgate compare"""
+
+import argparse
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from specgate.cli.parser import Commands
+
+EXAMPLES = """\
+X and Y are .npy, .npz, netCDF, safetensors or CSV files with a row for each stimulus. FILE:NAME
+picks one array; without it, every array in the file is compared.
+
+examples:
+  specgate compare before.npy after.npy
+  specgate compare model.safetensors:layer3 recordings.csv -b 0 --json
+  specgate compare first_run.npz second_run.npz --out comparison
+"""
+TABLE_OPTIONS: dict[str, dict[str, Any]] = {
+    "header": {"choices": ["yes", "no"], "help": "whether the first row names the columns"},
+    "index": {"type": int, "metavar": "N", "help": "how many leading columns label the stimuli"},
+    "delimiter": {"metavar": "SIGN", "help": "what parts the cells"},
+    "decimal": {"metavar": "SIGN", "help": "the decimal mark, a point or a comma"},
+}
+
+
+def add_to(commands: Commands) -> None:
+    about = "say whether linear readouts can tell two representations apart"
+    parser = commands.add_parser("compare", help=about, description=about, epilog=EXAMPLES)
+    parser.add_argument("x", metavar="X", help="FILE or FILE:NAME")
+    parser.add_argument("y", metavar="Y", help="likewise")
+    parser.add_argument("-a", "--a", type=float, help="weight of the covariance (default: 1)")
+    parser.add_argument("-b", "--b", type=float, help="the ridge; 0 is CCA (default: 0.01)")
+    parser.add_argument(
+        "--tolerance", type=float, help="largest relative residual of a match (default: rounding)"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON, for programs")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="save the witness, a figure and a report here"
+    )
+    parser.add_argument("--name", default="comparison", help="its name in DIR/comparisons/")
+    tables = parser.add_argument_group(
+        "ambiguous CSV files", "For one side alone, write --x-header, --y-index and so on."
+    )
+    for option, spec in TABLE_OPTIONS.items():
+        tables.add_argument(f"--{option}", **spec)
+        for side in "xy":
+            tables.add_argument(f"--{side}-{option}", **spec).help = argparse.SUPPRESS
+    parser.set_defaults(handler=compare)
+
+
+def compare(options: Namespace) -> int:
+    from specgate.report.comparison import as_json, in_words
+
+    given = {key: value for key, value in vars(options).items() if value is not None}
+    entry = {key: value for key, value in given.items() if key in ("x", "y", "a", "b", "tolerance")}
+    for side in "xy":
+        table = {key: given.get(f"{side}_{key}", given.get(key)) for key in TABLE_OPTIONS}
+        if table := {key: value for key, value in table.items() if value is not None}:
+            entry[f"{side}_table"] = table
+    found = _in_workflow(entry, options.out, options.name) if options.out else _at_once(entry)
+    print(json.dumps(as_json(found), indent=1) if options.json else "\n".join(in_words(found)))
+    if options.out:
+        page = options.out / "comparisons" / options.name / "report.html"
+        print(f"\nSee {page}", file=sys.stderr if options.json else sys.stdout)
+    return 0
+
+
+def _job(entry: dict[str, Any]) -> tuple[dict[str, Path], dict[str, Any]]:
+    from specgate.pipeline.comparisons import comparison_job
+    from specgate.settings.model import validate_section
+    from specgate.settings.readouts import Comparison
+
+    return comparison_job(validate_section(Comparison, entry), Path)
+
+
+def _at_once(entry: dict[str, Any]) -> Any:
+    from specgate.experiments.comparison import run
+
+    files, settings = _job(entry)
+    return run(files=files, **settings)["comparison"]
+
+
+def _in_workflow(entry: dict[str, Any], folder: Path, name: str) -> Any:
+    from specgate.pipeline.workspace import Workspace
+    from specgate.store import open_dataset
+
+    _job(entry)  # a mistake should not reach the folder's config
+    workspace = Workspace(folder)
+    paths = {side: workspace.config_path(entry[side]) for side in "xy"}
+    workspace.define("comparisons", name, entry | paths)
+    workspace.build([f"comparisons/{name}/report.html"])
+    return open_dataset(folder / "comparisons" / name / "comparison.nc")
