@@ -81,10 +81,11 @@ def test_an_edit_to_one_figure(checkout):
 
 
 def test_an_edit_to_the_gate(checkout):
-    expected = rules_where(checkout, lambda record: "specgate.spectral.gram" in record["code"])
+    expected = rules_where(checkout, lambda record: "specgate.spectral." in str(record["code"]))
     assert {"spectrum", "affine", "noise", "permutation", "derivative", "certificate"} <= expected
     assert not expected & (PHOTO_RULES | {"generate"})
-    checkout.append("src/specgate/spectral/gram.py")
+    for module in (checkout.root / "src/specgate/spectral").glob("*.py"):
+        checkout.append(module)
     assert_reruns(checkout, expected, "experiments/generated/noise.nc", {"noise"})
 
 

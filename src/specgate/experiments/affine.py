@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 
+from specgate.aliases import Floats
 from specgate.experiments.observations import observations
 from specgate.spectral import Centering, concentration
-from specgate.spectral.batching import Floats
 from specgate.spectral.operator import gate, gate_from_concentration
 from specgate.transforms.intensity import affine, centered
 

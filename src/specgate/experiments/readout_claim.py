@@ -10,8 +10,8 @@ import xarray as xr
 from numpy.linalg import norm
 from numpy.random import Generator
 
+from specgate.aliases import Floats
 from specgate.readout import PrecisionWarning, compare, gram_from_kernel, kernel
-from specgate.spectral.batching import Floats
 from specgate.transforms.linear import invertible, orthogonal
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import xarray as xr
 from numpy.random import Generator
 
+from specgate.aliases import Floats
 from specgate.experiments.observations import observations
 from specgate.readout import Representation, compare
 from specgate.spectral import gate
-from specgate.spectral.batching import Floats
 from specgate.transforms.intensity import affine
 from specgate.transforms.linear import invertible, orthogonal, orthogonal_fixing_ones
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from specgate.readout.linalg import Floats
+from specgate.aliases import Floats
 
 # Between these energies, products of eight entries neither overflow nor underflow.
 _SAFE_ENERGY = (1e-60, 1e60)

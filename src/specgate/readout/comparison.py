@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from specgate.aliases import Floats
 from specgate.readout.disagreement import Disagreement, canonical_task
 from specgate.readout.kernels import DEFAULT_RIDGE, check_readout, root_weights
-from specgate.readout.linalg import Floats
 from specgate.readout.precision import working_error
 from specgate.readout.representation import Pair, Representation, RepresentationLike
 from specgate.readout.witness import (

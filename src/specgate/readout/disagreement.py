@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from specgate.aliases import Floats
 from specgate.readout.kernels import kernel_root
-from specgate.readout.linalg import Floats
 from specgate.readout.representation import Pair, RepresentationLike
 
 # Eigenvalues of Δ closer than this, against the larger kernel's norm, cannot be told apart.

@@ -6,7 +6,7 @@ from math import isfinite, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specgate.readout.linalg import Floats
+from specgate.aliases import Floats
 from specgate.readout.precision import number_format, working_error
 from specgate.readout.representation import Representation, RepresentationLike, factorized
 

@@ -1,11 +1,8 @@
 """Factorizations that keep their digits, and take time and memory linear in the rows."""
 
-from typing import TypeAlias
-
 import numpy as np
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+from specgate.aliases import Floats
 
 # Singular values of AᵀB this far under the largest have lost three digits, and are found afresh.
 _FAINT = 1e-3

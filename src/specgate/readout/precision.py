@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from specgate.readout.linalg import Floats, row_blocks
+from specgate.aliases import Floats
+from specgate.readout.linalg import row_blocks
 
 _FLOAT32_BITS = 24
 _FLOAT64_BITS = 53

@@ -7,9 +7,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from specgate.aliases import Floats
 from specgate.readout import precision
 from specgate.readout.centering import as_matrix, center, check_same_stimuli
-from specgate.readout.linalg import Floats, orthonormalize, row_blocks, triangle
+from specgate.readout.linalg import orthonormalize, row_blocks, triangle
 
 # A difference within this many times the rounding is too close to call.
 _MARGIN = 3

@@ -6,10 +6,11 @@ from math import sqrt
 import numpy as np
 from numpy.linalg import norm
 
+from specgate.aliases import Floats
 from specgate.readout.centering import as_matrix, center, check_same_stimuli
 from specgate.readout.disagreement import Disagreement
 from specgate.readout.kernels import DEFAULT_RIDGE, kernel_root
-from specgate.readout.linalg import Floats, best_rotation, padded
+from specgate.readout.linalg import best_rotation, padded
 from specgate.readout.representation import Pair, Representation, RepresentationLike, factorized
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.linalg import norm
 
-from specgate.readout.linalg import Floats, best_rotation, complement, padded, triangle
+from specgate.aliases import Floats
+from specgate.readout.linalg import best_rotation, complement, padded, triangle
 from specgate.readout.precision import noise_edge, working_error
 from specgate.readout.representation import Pair, Representation
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import cos, pi, sin
 from numpy.random import Generator
 
-from specgate.spectral.batching import Floats
+from specgate.aliases import Floats
 
 Range: TypeAlias = tuple[float, float]
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from specgate.spectral.batching import Floats, squared_norms
+from specgate.aliases import Floats
+from specgate.spectral.batching import squared_norms
 from specgate.spectral.gram import smaller_gram
 
 SCOUTING_STEPS = 12  # from each start

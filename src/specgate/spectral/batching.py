@@ -5,13 +5,12 @@ import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats: TypeAlias = NDArray[np.float64]
-Maps: TypeAlias = NDArray[Any]
+from specgate.aliases import Floats, Maps
 
 BLOCK_PIXELS = 2**17  # 1 MB of float64
 # A thread holds about three float64 copies of its block, so all threads stay under 48 MB.

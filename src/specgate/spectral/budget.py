@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specgate.spectral.batching import Floats, Maps, blockwise, with_labels
+from specgate.aliases import Floats, Maps
+from specgate.spectral.batching import blockwise, with_labels
 
 
 def at_each_rho(

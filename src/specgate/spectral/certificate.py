@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specgate.spectral.batching import Floats, Maps
+from specgate.aliases import Floats, Maps
 from specgate.spectral.budget import at_each_rho
 from specgate.spectral.centering import center
 from specgate.spectral.dual import spectral_reach

@@ -6,7 +6,7 @@ d = s - σ, so that nothing cancels when δ is tiny.
 
 import numpy as np
 
-from specgate.spectral.batching import Floats
+from specgate.aliases import Floats
 
 # The multipliers are sought as (λδ, μ) in a disc. Any pair with λ ≥ 0 gives a true bound, so
 # these two numbers decide only how tight it is.

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specgate.spectral.batching import Floats, Maps, blockwise, squared_norms, with_labels
+from specgate.aliases import Floats, Maps
+from specgate.spectral.batching import blockwise, squared_norms, with_labels
 from specgate.spectral.centering import center
 
 

@@ -5,7 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from specgate.spectral.batching import Floats, Maps, blockwise, squared_norms
+from specgate.aliases import Floats, Maps
+from specgate.spectral.batching import blockwise, squared_norms
 from specgate.spectral.centering import (
     Centering,
     center,

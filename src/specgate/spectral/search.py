@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from specgate.aliases import Floats, Maps
 from specgate.spectral.ascent import climb
-from specgate.spectral.batching import Floats, Maps, squared_norms
+from specgate.spectral.batching import squared_norms
 from specgate.spectral.budget import at_each_rho
 from specgate.spectral.centering import center
 from specgate.spectral.certificate import rounding_allowance

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from specgate.spectral.batching import Maps
+from specgate.aliases import Maps
 
 Indices: TypeAlias = NDArray[np.integer[Any]]
 

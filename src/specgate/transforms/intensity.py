@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specgate.spectral.batching import Floats
+from specgate.aliases import Floats
 
 
 def affine(maps: Floats, gain: ArrayLike = 1.0, offset: ArrayLike = 0.0) -> Floats:

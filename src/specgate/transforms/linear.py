@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from specgate.spectral.batching import Floats
+from specgate.aliases import Floats
 
 
 def orthogonal(rng: Generator, size: int) -> Floats:

@@ -12,8 +12,9 @@ import xarray as xr
 
 from specgate.pipeline.job import Job
 from specgate.provenance.records import seeds_in
-from specgate.spectral.batching import BLOCK_PIXELS
 from specgate.store import open_dataset, write_dataset
+
+SLICE_PIXELS = 2**17  # a slice and its transformed copies stay in the cache
 
 
 def dataset(step: Callable[..., Any], job: Job) -> None:
@@ -29,7 +30,7 @@ def experiment(step: Callable[..., xr.Dataset], job: Job, shard: int = 0, shards
     """The step gets slices of the input `collection`, a few at a time, so memory stays flat."""
     maps = open_dataset(job.inputs["collection"])["maps"]
     start, stop = (len(maps) * edge // shards for edge in (shard, shard + 1))
-    size = max(1, BLOCK_PIXELS // (maps.shape[1] * maps.shape[2]))
+    size = max(1, SLICE_PIXELS // (maps.shape[1] * maps.shape[2]))
     cuts = [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
 
     def parts() -> Iterator[xr.Dataset]:

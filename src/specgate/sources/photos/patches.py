@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
-from specgate.spectral.batching import Floats
+from specgate.aliases import Floats
 from specgate.transforms.arrangement import cut_into_patches
 
 
@@ -25,7 +26,7 @@ def collect(averaged: list[Path], side: int) -> dict[str, xr.Dataset]:
     }
 
 
-def _collection(title: str, maps: Floats, names: Floats) -> xr.Dataset:
+def _collection(title: str, maps: Floats, names: NDArray[np.str_]) -> xr.Dataset:
     return xr.Dataset(
         {"maps": (("map", "y", "x"), maps, {"long_name": "grey level, from 0 to 1"})},
         coords={

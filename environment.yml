@@ -1,0 +1,14 @@
+# micromamba create -f environment.yml, from the checkout; conda and mamba work too.
+name: specgate
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - matplotlib-base>=3.10
+  - netcdf4>=1.7.2
+  - numpy>=2.1
+  - scipy>=1.14
+  - xarray>=2025.1
+  - pip
+  - pip:  # this brings Snakemake, which conda-forge does not have
+      - --editable .
