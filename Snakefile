@@ -18,6 +18,7 @@ include: "workflow/rules/paper.smk"
 include: "workflow/rules/certificates.smk"
 include: "workflow/rules/readouts.smk"
 include: "workflow/rules/comparisons.smk"
+include: "workflow/rules/studies.smk"
 include: "workflow/rules/report.smk"
 
 

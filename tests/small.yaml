@@ -8,3 +8,4 @@ certificate: {amplitudes: [0.05, 0.2], repetitions: 1}
 readout_claim: {realizations: 2, ridges: [0.1, 1e-9, 0], tasks: 500}
 photos: {patch: 48}
 figures: {dpi: 40, formats: [png]}
+studies: {patches: {sample: 3, descriptors: [gate, mean]}}

@@ -1,36 +1,35 @@
 # The rules that every experiment and every figure gets.
 
 
-def experiment(name, section, collections, arguments, minutes=30):
-    """Run specgate.experiments.NAME on each collection, in shards if the config asks for them.
+def in_shards(
+    name, dataset, logged, function, minutes, megabytes=1000, cores=1, options=None, **rest
+):
+    """Make a dataset in one job, or in shards that are then merged if the config asks for them.
 
-    `arguments` is a dict, or a function of the collection's name that gives one. Returns the
-    datasets' paths.
+    `function`, `options` and the rest are arguments of `step`. Returns the patterns of the dataset
+    and of its shards.
     """
-    dataset = result(f"experiments/{{collection}}/{name}.nc")
-    shard = result(f"experiments/{{collection}}/{name}.shards/{{shard}}.nc")
-    sharded = settings.shards > 1
-    shards = [shard.replace("{shard}", str(i)) for i in range(settings.shards)] if sharded else []
-    section.add(expand([dataset, *shards], collection=collections))
+    shard = dataset.removesuffix(".nc") + ".shards/{shard}.nc"
+    count = settings.shards
+    sharded = count > 1
+    shards = [shard.replace("{shard}", str(i)) for i in range(count)] if sharded else []
+
+    def with_shard(w):
+        own = options(w) if options else {}
+        return own | {"shard": int(w.shard), "shards": count} if sharded else own
 
     rule:
         name:
             f"{name}_shard" if sharded else name
         input:
-            step(
-                f"specgate.experiments.{name}:run",
-                driver=EXPERIMENT,
-                reads={"collection": result("collections/{collection}.nc")},
-                settings=lambda w: arguments(w.collection) if callable(arguments) else arguments,
-                options=lambda w: sharded and {"shard": int(w.shard), "shards": settings.shards},
-            ),
+            step(function, options=with_shard, **rest),
         output:
             dataset=shard if sharded else dataset,
         log:
-            log_file(f"{name}/{{collection}}" + (".{shard}" if sharded else "")),
-        threads: 1
+            log_file(logged + (".{shard}" if sharded else "")),
+        threads: cores
         resources:
-            mem_mb=1000,
+            mem_mb=megabytes,
             runtime=minutes,
         shell:
             RUN
@@ -45,7 +44,7 @@ def experiment(name, section, collections, arguments, minutes=30):
             output:
                 dataset=dataset,
             log:
-                log_file(f"{name}/{{collection}}"),
+                log_file(logged),
             threads: 1
             resources:
                 mem_mb=1000,
@@ -53,7 +52,27 @@ def experiment(name, section, collections, arguments, minutes=30):
             shell:
                 RUN
 
-    return expand(dataset, collection=collections)
+    return [dataset, *shards]
+
+
+def experiment(name, section, collections, arguments, minutes=30):
+    """Run specgate.experiments.NAME on each collection.
+
+    `arguments` is a dict, or a function of the collection's name that gives one. Returns the
+    datasets' paths.
+    """
+    outputs = in_shards(
+        name,
+        result(f"experiments/{{collection}}/{name}.nc"),
+        f"{name}/{{collection}}",
+        f"specgate.experiments.{name}:run",
+        minutes,
+        driver=EXPERIMENT,
+        reads={"collection": result("collections/{collection}.nc")},
+        settings=lambda w: arguments(w.collection) if callable(arguments) else arguments,
+    )
+    section.add(expand(outputs, collection=collections))
+    return expand(outputs[0], collection=collections)
 
 
 def figure(name, section, number=None, **datasets):

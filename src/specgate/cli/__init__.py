@@ -5,14 +5,15 @@ import sys
 from collections.abc import Sequence
 
 import specgate
-from specgate.cli import compare, run, trace, verify
+from specgate.cli import audit, compare, run, trace, verify
 from specgate.cli.parser import Parser
 from specgate.errors import UserError
 
-COMMANDS = [run, compare, trace, verify]
+COMMANDS = [run, audit, compare, trace, verify]
 EXAMPLES = """\
 examples:
   specgate run --out results paper
+  specgate audit "my photos" --out audit
   specgate compare before.npy after.npy
   specgate trace results/figures/figure4_noise.png
   specgate verify results

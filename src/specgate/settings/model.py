@@ -19,6 +19,7 @@ from specgate.settings.fields import Count, Distinct, Integer, KeyedError, Named
 from specgate.settings.generated import Generated
 from specgate.settings.photos import Photos
 from specgate.settings.readouts import Comparison, ReadoutClaim, SideBySide
+from specgate.settings.studies import Studies
 
 # Summaries and figures hold one variable of an experiment in memory at a time.
 MAX_CASES = 50_000_000
@@ -52,6 +53,7 @@ class Settings(Section):
     readout_claim: ReadoutClaim
     side_by_side: SideBySide
     comparisons: Named[Comparison]
+    studies: Studies
     figures: Figures
 
     def locate(self, path: str) -> Path:

@@ -75,5 +75,6 @@ def provenance_attributes(job: Job) -> dict[str, str]:
 def _array_hash(path: Path) -> str:
     if path.suffix == ".npy":
         return hashlib.sha256(np.load(path).tobytes()).hexdigest()
-    with open_dataset(path) as source:
+    # The index beside a study's .npz holds the hashes of its pixels.
+    with open_dataset(path.with_suffix(".nc")) as source:
         return source.attrs["array_sha256"]

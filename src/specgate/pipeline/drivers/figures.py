@@ -1,6 +1,7 @@
 """The driver for steps that draw a figure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from matplotlib.figure import Figure
 
@@ -17,3 +18,11 @@ def figure(draw: Callable[..., Figure], job: Job, dpi: int) -> None:
     }
     with house_style():
         save(draw(**datasets, **job.arguments), job.outputs["files"], dpi)
+
+
+def figures(
+    drawings: Callable[[], Mapping[str, Callable[..., Figure]]], job: Job, dpi: int
+) -> None:
+    """Several figures in one job. The step names what draws each output from the same datasets."""
+    for name, draw in drawings().items():
+        figure(draw, replace(job, outputs={"files": job.outputs[name]}), dpi)

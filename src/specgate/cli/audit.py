@@ -1,0 +1,121 @@
+"""specgate audit"""
+
+import re
+import unicodedata
+from argparse import Namespace
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from specgate.cli.parser import Commands
+from specgate.errors import UserError
+
+if TYPE_CHECKING:
+    from specgate.pipeline.workspace import Workspace
+
+EXAMPLES = """\
+The results go to DIR/studies/NAME/. Run it again, and only what has changed is redone.
+
+examples:
+  specgate audit "my photos" --out audit
+  specgate audit features.npy --descriptor mine.py:roughness --out audit
+  specgate audit "my photos" --model timm/resnet18.a1_in1k --layer layer1 --layer layer4 --out audit
+"""
+
+
+def add_to(commands: Commands) -> None:
+    about = "find what descriptors ignore and cannot see, on your images, arrays or network"
+    parser = commands.add_parser("audit", help=about, description=about, epilog=EXAMPLES)
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="images, folders of them, arrays or FILE:NAME")
+    add("--out", type=Path, required=True, metavar="DIR", help="the results folder")
+    add("--name", help="the study's name (default: after the first PATH and the model)")
+    add(
+        "--descriptor",
+        action="append",
+        default=[],
+        metavar="D",
+        help="FILE.py:FUNCTION or module:function adds yours; built-in names, such as gate or "
+        "dct_2_0, narrow the built-in ones to those; may be repeated",
+    )
+    add("--patch", type=int, metavar="N", help="cut each map into N×N patches")
+    add("--layout", metavar="L", help="the arrays' axes, such as NCHW, NHWC or HWC")
+    add("--model", metavar="ID", help="a pretrained model's name or folder, to run on the images")
+    add("--layer", action="extend", nargs="+", default=[], help="its layers; may be repeated")
+    add("--sample", type=int, metavar="N", help="the most maps to transform (default: up to 400)")
+    add("--crop", type=int, metavar="N", help="transform N×N crops of larger maps (default: 256)")
+    add("--seed", type=int, help="of the sample and the random transformations")
+    add("--cores", type=int, metavar="N", help="the most cores to use (default: all)")
+    parser.set_defaults(handler=audit)
+
+
+def audit(options: Namespace) -> int:
+    from specgate.pipeline.configuration import layered_settings
+    from specgate.pipeline.invocation import packaged_snakefile
+    from specgate.pipeline.workspace import Workspace
+    from specgate.sources.listing import list_sources
+
+    if options.cores is not None and options.cores < 1:
+        raise UserError("--cores should be at least 1")
+    workspace = Workspace(options.out)
+    listing = list_sources([Path(path) for path in options.paths], options.out)
+    entry = _entry(options, workspace)
+    known = layered_settings(packaged_snakefile().parent, [workspace.config]).studies
+    name = options.name or _name(options, entry, known, workspace)
+    if name in known and known[name] and name not in workspace.config.get("studies", {}):
+        entry["collection"] = None  # in place of a default study, whose keys would show through
+    workspace.define("studies", name, entry)
+
+    config = workspace.config_file
+    before = config.read_bytes() if config.exists() else None
+    try:
+        workspace.build([f"studies/{name}/report.html"], options.cores)
+    except UserError:
+        # A study that cannot be built would stop every later `run` and `verify` in this folder.
+        if before is None:
+            config.unlink(missing_ok=True)
+        else:
+            config.write_bytes(before)
+        raise
+    folder = options.out / "studies" / name
+    summary = (folder / "summary.txt").read_text(encoding="utf-8")
+    print(*filter(None, [listing.skipped, summary]), sep="\n")
+    print(f"The report is {folder / 'report.html'}")
+    return 0
+
+
+def _entry(options: Namespace, workspace: "Workspace") -> dict[str, Any]:
+    def descriptor(text: str) -> str:
+        file, _, function = text.rpartition(":")
+        return f"{workspace.config_path(file)}:{function}" if file.endswith(".py") else text
+
+    local = options.model and Path(options.model).is_dir()
+    entry = {
+        "sources": [workspace.config_path(path) for path in options.paths],
+        "descriptors": [descriptor(text) for text in options.descriptor],
+        "model": workspace.config_path(options.model) if local else options.model,
+        "layers": options.layer,
+        **{key: getattr(options, key) for key in ("patch", "layout", "sample", "crop", "seed")},
+    }
+    return {key: value for key, value in entry.items() if value not in (None, [])}
+
+
+def _name(
+    options: Namespace, entry: dict[str, Any], known: dict[str, Any], workspace: "Workspace"
+) -> str:
+    """The study of these sources and this model, if there is one; other sources get their own."""
+    base = workspace.folder / workspace.config["base_dir"]
+
+    def places(paths: list[str]) -> set[Path]:
+        return {(base / path).resolve() for path in paths}
+
+    for name, study in known.items():
+        alike = study and study.sources and study.model == entry.get("model")
+        if alike and places(study.sources) <= places(entry["sources"]):
+            return name
+    paths = [options.paths[0], *([options.model] if options.model else [])]
+    plain = unicodedata.normalize("NFKD", " ".join(Path(path).resolve().stem for path in paths))
+    words = re.findall("[a-z0-9][a-z0-9_]*", plain.encode("ascii", "ignore").decode().lower())
+    stem = "-".join(words)[:56] or "study"
+    names = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
+    return next(name for name in names if name not in known)

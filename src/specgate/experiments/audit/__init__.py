@@ -1,0 +1,1 @@
+"""The audit of descriptors: what each ignores, and what it cannot see."""

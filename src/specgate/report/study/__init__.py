@@ -1,0 +1,1 @@
+"""A study's tables, figures and page, all made from its findings."""

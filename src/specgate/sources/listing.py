@@ -1,0 +1,100 @@
+"""Find a study's files and label them. The workflow calls this as it parses, so it stays light."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from specgate.errors import UserError
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp")
+ARRAY_SUFFIXES = (".npy", ".npz", ".safetensors", ".nc", ".nc4")
+
+
+@dataclass
+class Listing:
+    """Labels say nothing of where the sources lie, so that results do not depend on it."""
+
+    files: dict[str, Path] = field(default_factory=dict)
+    arrays: list[tuple[str, str]] = field(default_factory=list)  # label, and the name in the file
+    hidden: int = 0
+    other: int = 0
+
+    @property
+    def skipped(self) -> str:
+        text = f"Files skipped: {self.hidden:,} hidden, {self.other:,} non-image."
+        return text if self.hidden or self.other else ""
+
+
+def list_sources(sources: Sequence[Path], results: Path) -> Listing:
+    """The images and arrays among `sources`, and the images under those that are folders."""
+    listing = Listing()
+    labelled: dict[Path, str] = {}
+    picks = [_split(source) for source in sources]
+    tails = _distinct_tails([path for path, _ in picks])
+
+    def add(label: str, path: Path) -> str:
+        text = os.fsencode(label).decode(errors="backslashreplace")
+        text = labelled.setdefault(path.parent.resolve() / path.name, text)
+        listing.files.setdefault(text, path)
+        return text
+
+    for (path, name), tail in zip(picks, tails, strict=True):
+        if path.is_dir():
+            if path.resolve() == results.resolve():
+                raise UserError("the results cannot go straight into the audited folder")
+            for image in _images_under(path, results.resolve(), listing, set()):
+                inside = image.relative_to(path).as_posix()
+                add(f"{tail}/{inside}" if sources[1:] else inside, image)
+        elif path.suffix.lower() in ARRAY_SUFFIXES:
+            listing.arrays.append((add(tail, path), name))
+        elif path.suffix.lower() in IMAGE_SUFFIXES:
+            add(tail, path)
+        else:
+            listing.other += 1
+    if not listing.files:
+        raise UserError(
+            f"found no images ({' '.join(IMAGE_SUFFIXES)}) in {str(sources[0])!r}; "
+            f"arrays ({' '.join(ARRAY_SUFFIXES)}) are read from files that you name"
+        )
+    return listing
+
+
+def _split(source: Path) -> tuple[Path, str]:
+    """The path, and the array's name in `FILE:NAME`."""
+    if source.exists():
+        return source, ""
+    text = str(source)
+    for colon in range(len(text))[::-1]:
+        file = Path(text[:colon])
+        if text[colon] == ":" and file.suffix.lower() in ARRAY_SUFFIXES and file.is_file():
+            return file, text[colon + 1 :]
+    raise UserError(f"{text!r} does not exist")
+
+
+def _distinct_tails(paths: list[Path]) -> list[str]:
+    """The last parts of each path: as few as tell it from the others."""
+    parts = [Path(os.path.abspath(path)).parts[1:] for path in paths]  # noqa: PTH100
+    ends = Counter(whole[i:] for whole in set(parts) for i in range(len(whole)))
+    return [
+        "/".join(next((p[i:] for i in range(len(p))[::-1] if ends[p[i:]] == 1), p)) for p in parts
+    ]
+
+
+def _images_under(folder: Path, results: Path, listing: Listing, seen: set[Path]) -> Iterator[Path]:
+    # An audit's own figures are no photographs, and links may lead in a circle.
+    if (real := folder.resolve()) in seen or real == results:
+        return
+    if seen and (folder / ".specgate").is_dir():
+        return
+    seen.add(real)
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            listing.hidden += 1
+        elif path.is_dir():
+            yield from _images_under(path, results, listing, seen)
+        elif path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+            yield path
+        else:
+            listing.other += 1

@@ -1,0 +1,1 @@
+"""The maps inside a pretrained network. This needs the `networks` extra."""
