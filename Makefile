@@ -33,6 +33,10 @@ schema: .venv/installed
 	$(BIN)/python -c 'import json, specgate.settings as s; \
 	  print(json.dumps(s.Settings.model_json_schema(), indent=1))' > workflow/schemas/config.schema.json
 
+lock: .venv/extras
+	{ echo "# The versions that make installs. Written by make lock."; \
+	  $(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip; } > constraints.txt
+
 .venv/installed: pyproject.toml constraints.txt $(MOVED)
 	$(PYTHON) -m venv $(if $(MOVED),--clear) .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"

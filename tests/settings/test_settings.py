@@ -58,7 +58,7 @@ def test_the_schema_and_the_families_are_in_step():
         ("photos.images.ascent.sha256", "abc", "should match pattern"),
         ("figures.formats", ["gif"], "'png', 'pdf' or 'svg'"),
         ("results_dir", "a{1}", "wildcards"),
-        ("version", 2, "should be 1"),
+        ("version", 2, "less than or equal to 1"),
     ],
 )
 def test_a_wrong_value_is_named_in_one_line(key, value, message):
@@ -87,7 +87,7 @@ def test_a_config_as_people_save_it(tmp_path, encoding):
     ("content", "message"),
     [
         (b"noise: {seed: 1}\nshards: 2\nnoise: {repetitions: 2}", "line 3: noise is given twice"),
-        (b"noise:\n\tseed: 1", "line 2: not YAML"),
+        (b"noise:\n\tseed: 1", r"line 2: not YAML.* in .\\tseed: 1"),
         (b"- noise", "should hold keys and values"),
         (b"results_dir: r\xe9sultats", "not UTF-8"),
     ],

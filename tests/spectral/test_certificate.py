@@ -1,8 +1,5 @@
 """Nothing may escape the certified interval, and the search must come close to its ends."""
 
-import doctest
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.linalg import norm
@@ -214,9 +211,3 @@ def test_soundness_does_not_wait_for_convergence(monkeypatch):
     for cuts in (0, 1, 5, 20):
         monkeypatch.setattr(dual, "CUTS", cuts)
         assert escapes(gates, *certified_interval(F, 0.2)) == (False, False)
-
-
-def test_the_example_in_the_docs():
-    page = Path(__file__).parents[2] / "docs" / "certificates.md"
-    failed, attempted = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-    assert attempted and not failed

@@ -1,10 +1,7 @@
 """specgate trace, verify and run."""
 
 import json
-import os
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -83,9 +80,8 @@ def test_verify_names_each_fault_and_its_commands_repair_them(checkout):
     assert "derivative.nc: changed settings (seed)" in done.stdout
     assert "changed code (specgate.report.figures.affine)" in done.stdout
 
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for command in (line for line in done.stdout.splitlines() if line.startswith("  ")):
-        checkout.run(["sh", "-c", command], PATH=path)
+        checkout.run(["sh", "-c", command])
     assert "none at fault" in checkout.specgate("verify").stdout
 
 

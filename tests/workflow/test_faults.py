@@ -101,4 +101,4 @@ def test_awkward_paths_and_one_core_give_the_same_bytes(built, tmp_path):
         [home / "bin" / "python", *checkout.command("--cores", "1")[1:]], PYTHONPATH=libraries
     )
     assert checkout.contents() == built.contents()
-    assert "and the code: none at fault" in checkout.specgate("verify", awkward).output
+    assert "and the code: none at fault" in checkout.specgate("verify").output

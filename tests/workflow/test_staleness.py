@@ -1,6 +1,7 @@
 """After each kind of change, exactly the right jobs rerun."""
 
 import os
+import py_compile
 import shutil
 from pathlib import Path
 
@@ -87,6 +88,16 @@ def test_an_edit_to_the_gate(checkout):
     for module in (checkout.root / "src/specgate/spectral").glob("*.py"):
         checkout.append(module)
     assert_reruns(checkout, expected, "experiments/generated/noise.nc", {"noise"})
+
+
+def test_an_edit_that_keeps_size_and_mtime_is_not_hidden_by_bytecode(checkout):
+    source = checkout.root / "src/specgate/report/paper_tables.py"
+    py_compile.compile(source, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    before = source.stat()
+    source.write_text(source.read_text().replace("Table 2.", "Table 9."))
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    checkout.snakemake("tables")
+    assert "Table 9." in (checkout.results / "tables" / "families.md").read_text()
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,15 @@
 
 import os
 import shlex
+import shutil
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
 from specgate.cli.parser import Commands
 from specgate.errors import UserError
-from specgate.pipeline.invocation import Invocation
+from specgate.pipeline.invocation import SNAKEMAKE, Invocation
 from specgate.provenance.records import Results
 from specgate.provenance.status import Fault
 from specgate.provenance.verify import find_faults
@@ -26,7 +28,11 @@ def add_to(commands: Commands) -> None:
     about = "find outputs that are changed, missing, stale, or no longer made by any rule"
     parser = commands.add_parser("verify", help=about, description=about, epilog=EXAMPLES)
     parser.add_argument(
-        "folder", type=Path, nargs="?", metavar="DIR", help="a results folder (default: results)"
+        "folder",
+        type=Path,
+        nargs="?",
+        metavar="DIR",
+        help="a results folder (default: the config's)",
     )
     parser.add_argument(
         "--hashes-only", action="store_true", help="do not compare with today's config and code"
@@ -35,10 +41,9 @@ def add_to(commands: Commands) -> None:
 
 
 def verify(options: Namespace) -> int:
-    folder = options.folder or Path()
-    results = Results(folder if (folder / "records").is_dir() else folder / "results")
+    results = _find_results(options.folder or Path())
     if not (count := len(results.recorded_outputs())):
-        raise UserError(f"{options.folder or 'results'} holds no records of specgate's")
+        raise UserError(f"{options.folder or results.root} holds no records of specgate's")
     last = Invocation.load(results)
     try:
         plan = last.survey(results) if last and not options.hashes_only else None
@@ -54,6 +59,24 @@ def verify(options: Namespace) -> int:
     return 1 if faults else 0
 
 
+def _find_results(folder: Path) -> Results:
+    """`folder` is a results folder, or a checkout whose config names one."""
+    if (folder / "records").is_dir():
+        return Results(folder)
+    name, config = "results", folder / "config" / "config.yaml"
+    if config.is_file():
+        from specgate.pipeline.configuration import read_yaml
+
+        name = str(read_yaml(config).get("results_dir", name))
+    return Results(folder / Path(name).expanduser())
+
+
+def _snakemake() -> list[str]:
+    """This environment's Snakemake, by its short name if the shell finds it."""
+    on_path = shutil.which("snakemake") == str(Path(sys.executable).with_name("snakemake"))
+    return ["snakemake"] if on_path else SNAKEMAKE
+
+
 def _repairs(results: Results, faults: list[Fault], last: Invocation | None) -> Iterator[str]:
     remade = [fault.output for fault in faults if fault.kind != "orphaned"]
     if remade and last is None:
@@ -63,7 +86,7 @@ def _repairs(results: Results, faults: list[Fault], last: Invocation | None) -> 
         folder = last.folder(results)
         move = "" if folder == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
         targets = [os.path.normpath(Path(last.results_dir, output)) for output in remade]
-        command = ["snakemake", "--cores", "all", *last.arguments(), "--", *targets]
+        command = [*_snakemake(), "--cores", "all", *last.arguments(), "--", *targets]
         yield "To repair:"
         yield f"  {move}{shlex.join(command)}"
     if orphans := [fault.output for fault in faults if fault.kind == "orphaned"]:

@@ -21,8 +21,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
             raise UserError(f"{path}, line {line}: {key} is given twice; join the two")
         mapping = yaml.load(content, Loader)
     except yaml.MarkedYAMLError as error:
-        where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{path}{where}: not YAML: {error.problem}") from None
+        line = error.problem_mark.line if error.problem_mark else 0
+        text = "".join(content.decode(errors="replace").splitlines()[line : line + 1])
+        raise UserError(f"{path}, line {line + 1}: not YAML: {error.problem} in {text!r}") from None
     except yaml.YAMLError:
         raise UserError(f"{path} is not UTF-8 text; save it as that") from None
     if not isinstance(mapping, dict | None):

@@ -15,6 +15,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
+from importlib.util import cache_from_source
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -96,6 +97,8 @@ def _check_sources(results: Results, spec: Spec, files: dict[str, Path]) -> dict
     for path, digest in planned.items():
         if not path.is_file() or hash_of(path) != digest:
             raise UserError(f"{path} has changed since this run began; run again")
+        if path.suffix == ".py":
+            _drop_outdated_bytecode(path)
     origins = {}
     for name in flatten(spec.inputs):
         if isinstance(found := check_bytes(results, name, hash_of), Fault):
@@ -105,6 +108,14 @@ def _check_sources(results: Results, spec: Spec, files: dict[str, Path]) -> dict
             )
         origins[name] = origin_of(found)
     return origins
+
+
+def _drop_outdated_bytecode(source: Path) -> None:
+    """Python trusts bytecode while its source keeps its size and mtime, which an edit can."""
+    with suppress(OSError):
+        compiled = Path(cache_from_source(str(source)))
+        if compiled.stat().st_mtime_ns <= source.stat().st_ctime_ns:
+            compiled.unlink()
 
 
 def _call(job: Job) -> None:

@@ -13,7 +13,7 @@ from specgate.provenance.records import Record
 # there, which carries the name of the rule that it comes from.
 Node: TypeAlias = tuple[str, int]
 
-ROW, WAYPOINT_ROW, GAP, BOX_HEIGHT, LETTER = 32, 10, 46, 22, 6.7
+ROW, WAYPOINT_ROW, BOX_HEIGHT, LETTER = 32, 10, 22, 6.7
 
 
 def rule_parents(records: Mapping[str, Record]) -> dict[str, list[str]]:
@@ -47,13 +47,14 @@ def rule_graph_svg(parents: Mapping[str, list[str]]) -> str:
         round(14 + LETTER * max(len(rule) for rule, i in column if column_of[rule] == i))
         for column in columns
     ]
-    left = [4 + sum(widths[:i]) + GAP * i for i in range(len(columns))]
+    gaps = [20 + 4 * sum(start[1] == i for start, _ in edges) for i in range(len(columns))]
+    left = [4 + sum(widths[:i]) + sum(gaps[:i]) for i in range(len(columns))]
 
     def shapes() -> Iterator[str]:
         for start, end in edges:
             x0, x1 = left[start[1]] + widths[start[1]], left[end[1]]
             onward = f"h{widths[end[1]]}" if heights[end] == WAYPOINT_ROW else ""
-            bend = f"C{x0 + GAP / 2} {y[start]} {x1 - GAP / 2} {y[end]} {x1} {y[end]}"
+            bend = f"C{(x0 + x1) / 2} {y[start]} {(x0 + x1) / 2} {y[end]} {x1} {y[end]}"
             yield f'<path d="M{x0} {y[start]}{bend}{onward}" fill="none" stroke="#8a97a3"/>'
         for rule, i in column_of.items():
             yield (

@@ -61,7 +61,8 @@ class Table:
         header, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in self._cells())
         alignment = "".join("r" if column.spec else "l" for column in self.columns)
         yield r"% Needs \usepackage{booktabs}."
-        yield r"\begin{table}" + "\n" + r"\centering"
+        size = r"\small" if len(self.columns) <= 5 else r"\scriptsize\setlength{\tabcolsep}{2pt}"
+        yield r"\begin{table}" + "\n" + r"\centering" + size
         yield rf"\caption{{{_latex_text(self.title)}. {_latex_text(self.caption)}}}"
         yield rf"\begin{{tabular}}{{{alignment}}}"
         yield from (r"\toprule", header, r"\midrule", *body, r"\bottomrule")

@@ -37,7 +37,7 @@ class Figures(Section):
 
 
 class Settings(Section):
-    version: Literal[1] = 1
+    version: Annotated[Integer, Field(ge=1, le=1)] = 1
     results_dir: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
     base_dir: str
     shards: Annotated[Count, Field(le=1000)]

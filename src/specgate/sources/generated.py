@@ -37,6 +37,8 @@ def generate(
 
 def _realize(family: str, seeds: Any, size: int, ranges: Mapping[str, Any]) -> xr.Dataset:
     draws = [FAMILIES[family](np.random.default_rng(seed), size, **ranges) for seed in seeds]
+    if unlisted := draws[0].parameters.keys() - PARAMETERS.keys():
+        raise ValueError(f"add {unlisted} to PARAMETERS, or they would not be stored")
     raw = np.array([draw.raw for draw in draws])
     if (flat := np.ptp(raw, axis=(1, 2)) < 1e-150).any():
         raise UserError(

@@ -1,0 +1,54 @@
+"""The docs' examples give what they show, their commands run, and their links lead somewhere."""
+
+import doctest
+import os
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from checkout import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("resources/*/README.md")]
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if ">>>" in page.read_text()], ids=name)
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    failed, attempted = doctest.testfile(str(page), False, optionflags=flags, encoding="utf-8")
+    assert attempted
+    assert not failed
+
+
+def test_links():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (name(page), path)
+            assert not anchor or anchor in anchors(target), (name(page), path, anchor)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["configuration", "provenance", "readouts"])
+def test_commands(checkout, page):
+    X = np.random.default_rng(0).standard_normal((30, 4))
+    np.save(checkout.root / "before.npy", X)
+    np.save(checkout.root / "after.npy", X[:, ::-1])
+    np.savez(checkout.root / "layers.npz", early=X, late=np.tanh(X))
+    (checkout.root / "tests").symlink_to(ROOT / "tests")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+    assert blocks
+    for block in blocks:
+        checkout.run(["sh", "-ec", block], PATH=path, PYTHONPATH=str(checkout.root / "src"))
