@@ -52,3 +52,17 @@ def test_commands(checkout, page):
     assert blocks
     for block in blocks:
         checkout.run(["sh", "-ec", block], PATH=path, PYTHONPATH=str(checkout.root / "src"))
+
+
+@pytest.mark.slow
+def test_the_figure_and_the_experiment_that_the_docs_add(checkout):
+    page = (ROOT / "docs" / "extending.md").read_text()
+    for path, code in re.findall(
+        r"`((?:src|workflow)/\S+)`[^`]*```python\n(.*?)```", page, re.DOTALL
+    ):
+        with (checkout.root / path).open("a") as file:
+            file.write(code)
+    assert checkout.stale_rules() == {"figure_bound", "power", "report", "crate"}
+    checkout.snakemake()
+    assert "experiments/patches/power.nc" in checkout.records()
+    assert "None lies above the diagonal" in (checkout.results / "report.html").read_text()
