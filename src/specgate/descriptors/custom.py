@@ -5,7 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -92,6 +92,7 @@ def _silenced() -> Iterator[None]:
         redirect_stdout(nowhere),
         redirect_stderr(nowhere),
         warnings.catch_warnings(action="ignore"),
+        chdir(Path.cwd()),  # and back again, if the user's code moves
     ):
         yield
 

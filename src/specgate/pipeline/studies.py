@@ -1,7 +1,6 @@
 """What a study's rules need to know of its settings and of the user's files."""
 
 import sys
-import sysconfig
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
@@ -101,7 +100,7 @@ class StudyPlan:
             raise UserError(f"there is no module {package}; for a file, write FILE.py:FUNCTION")
         folders = found.submodule_search_locations
         path = Path(next(iter(folders)) if folders else found.origin or "")
-        installed = path.is_relative_to(sysconfig.get_path("purelib"))
+        installed = {"site-packages", "dist-packages"} & set(path.parts)
         return None if installed or package in sys.stdlib_module_names else path.parent, module
 
     def _network(self, model: str) -> Needs:

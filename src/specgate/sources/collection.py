@@ -140,7 +140,7 @@ class CollectionWriter:
                 "layer_name": ("layers", list(self._layers), {"long_name": "layer"}),
                 "batch_sha256": ("batches", self._digests, {"long_name": "hash of the pixels"}),
             },
-            self.attrs | {"title": "Index of a study's maps", "notes": json.dumps(self.notes)},
+            self.attrs | {"title": "Index of a study's maps", "notes": json.dumps(self.notes, ensure_ascii=False)},
         )
         write_dataset(self._index, [index], attrs)
 
@@ -177,8 +177,8 @@ def describe(index: xr.Dataset, position: int) -> str:
     at = {name: int(index[name].values[position]) for name in ("source", "layer", *PLACES)}
     parts = [str(index["source_name"].values[at["source"]])]
     parts += [f"item {at['item']}"] * (at["item"] != ABSENT)
-    if index.sizes["layers"] > 1:
-        parts.append(str(index["layer_name"].values[at["layer"]]))
+    layer = str(index["layer_name"].values[at["layer"]])
+    parts += [layer] * (index.sizes["layers"] > 1 and not parts[0].endswith(layer))
     parts += [f"channel {at['channel']}"] * (at["channel"] != ABSENT)
     parts += [f"from row {at['top']} and column {at['left']}"] * (at["top"] != ABSENT)
     return ", ".join(parts)

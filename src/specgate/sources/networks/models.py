@@ -68,14 +68,15 @@ def _from_transformers(name: str) -> Network:
     import transformers  # slow, and timm's models do without it
 
     hub: Any = transformers
-    hub.logging.disable_progress_bar()
+    hub.logging.set_verbosity_error()
     module, found = hub.AutoModel.from_pretrained(
         name, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
     )
     # A classifier's checkpoint lacks the pooler, which comes after every map.
     if missing := sorted(key for key in found["missing_keys"] if not key.startswith("pooler.")):
         raise ValueError(f"it has no weights for {missing[0]}")
-    module.pooler = None if found["missing_keys"] else getattr(module, "pooler", None)
+    if found["missing_keys"]:
+        module.pooler = None  # its random weights would change the model's hash
     processor = hub.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
 
     def preprocess(image: Any) -> torch.Tensor:
