@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+QUIET_SECONDS = 2
 T = TypeVar("T")
 
 
 def progress(items: Iterable[T], doing: str, unit: str, total: int | None = None) -> Iterable[T]:
     """Count `items` on standard output, which the `specgate` command passes on from its jobs."""
-    pause = 0.2 if sys.stdout.isatty() else 10  # a log keeps every update
-    return tqdm(
-        items, doing, total, unit=unit, file=sys.stdout, leave=False, delay=2, mininterval=pause
-    )
+    logged = not sys.stdout.isatty()  # then every update is kept, and none can be wiped away
+    pace = {"delay": QUIET_SECONDS, "mininterval": 10 if logged else 0.2}
+    return tqdm(items, doing, total, unit=unit, file=sys.stdout, leave=logged, **pace)

@@ -183,6 +183,16 @@ def test_a_descriptor_that_cannot_load_is_one_line_and_loses_nothing(moved, code
     assert contents(moved) == before[0]
 
 
+@pytest.mark.slow
+def test_with_no_usable_map_it_says_what_it_found(tmp_path):
+    Image.new("L", (1, 1)).save(tmp_path / "dot.png")
+    Image.new("L", (9, 9)).save(tmp_path / "~black.png")
+    (tmp_path / "torn.png").touch()
+    names = [path.name for path in tmp_path.iterdir()]
+    done = specgate("audit", *names, "--out", "out", cwd=tmp_path, check=False)
+    assert "no map to audit. Maps found: 1 flat, 1 thin. Broken images" in done.stderr
+
+
 def test_a_file_that_it_did_not_make_is_never_overwritten(tmp_path):
     theirs = lay_out(tmp_path) / STUDY / "maps.csv"
     theirs.parent.mkdir(parents=True)
@@ -196,6 +206,7 @@ def test_a_file_that_it_did_not_make_is_never_overwritten(tmp_path):
     ("arguments", "message"),
     [
         (["absent"], "'absent' does not exist"),
+        (["caf\udce9.png"], "not UTF-8; give its folder"),
         (["code"], "found no images"),
         (["my photos", "--out", "my photos"], "cannot go straight into the audited folder"),
         (["my photos", "--descriptor", "gaet"], "one of gate, gate_uncentered"),

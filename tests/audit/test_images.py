@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 import specgate
+from specgate import progress
 from specgate.errors import UserError
 from specgate.sources import images
 from specgate.sources.listing import list_sources
@@ -110,6 +111,12 @@ def test_a_header_past_the_limit_is_refused(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | source, capture_output=True
     )
     assert b"'vast.png' is too large: an image may have 200,000,000 pixels" in done.stderr
+
+
+def test_reading_shows_progress(collect, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    collect(save(tmp_path / "a.png"))
+    assert "reading images: 100%" in capsys.readouterr().out
 
 
 def test_too_many_pages_are_refused(collect, tmp_path, monkeypatch):

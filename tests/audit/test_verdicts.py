@@ -53,6 +53,12 @@ def test_a_faint_leak_is_seen_and_large_rounding_is_not_mistaken_for_one(finding
     assert having(findings_of(1e7 + MAPS[:2], ["gate"]), "gate") == BLIND_TO["gate"]
 
 
+def test_a_sum_that_swallows_small_probes_is_not_called_sensitive(findings_of):
+    x = np.linspace(-1, 1, 15)
+    odd = [np.outer(np.sin(k * x), np.ones(15)) for k in range(1, 9)]
+    assert having(findings_of(odd, ["mean"]), "mean") >= BLIND_TO["mean"]
+
+
 def test_effect_sizes_are_in_units_of_the_spread(findings_of):
     cell = findings_of(MAPS, ["max"]).sel(descriptor="max", transformation="gain")
     peaks = MAPS.max(axis=(1, 2))

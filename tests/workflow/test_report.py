@@ -68,6 +68,21 @@ def test_the_page_in_a_browser(built, browser, tmp_path, width):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("width", [1366, 375])
+def test_a_studys_page_in_a_browser(built, browser, width):
+    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    browser.get((built.results / "report.html").as_uri())
+    browser.find_element("link text", "The whole report on patches").click()
+    assert browser.execute_script("return [...document.images].filter(i => i.width).length") == 5
+    gate = browser.find_element("css selector", ".descriptor")
+    gate.find_element("tag name", "summary").click()
+    assert "row/column permutation invariant 0 of 3" in " ".join(gate.text.split())
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+    assert browser.get_log("browser") == []
+
+
+@pytest.mark.slow
 def test_snakemakes_own_report_has_the_captions(checkout):
     checkout.snakemake("--report", "snakemake.zip")
     with zipfile.ZipFile(checkout.root / "snakemake.zip") as archive:

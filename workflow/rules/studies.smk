@@ -84,8 +84,12 @@ rule study_maps:
     """Decode the images and read the arrays, once for all descriptors."""
     input:
         step(
-            lambda w: "specgate.sources.study:"
-            + ("from_collection" if STUDIES[w.study].study.collection else "from_files"),
+            lambda w: "specgate.sources."
+            + (
+                "adopted:from_collection"
+                if STUDIES[w.study].study.collection
+                else "study:from_files"
+            ),
             driver=COLLECTION,
             reads=lambda w: (name := STUDIES[w.study].study.collection)
             and {"collection": result(f"collections/{name}.nc")},

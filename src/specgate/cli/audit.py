@@ -57,6 +57,9 @@ def audit(options: Namespace) -> int:
 
     if options.cores is not None and options.cores < 1:
         raise UserError("--cores should be at least 1")
+    for path in options.paths:
+        if re.search("[\udc80-\udcff]", path):
+            raise UserError(f"a config cannot hold {path!r}, which is not UTF-8; give its folder")
     workspace = Workspace(options.out)
     listing = list_sources([Path(path) for path in options.paths], options.out)
     entry = _entry(options, workspace)

@@ -5,10 +5,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from specgate.aliases import Floats
 from specgate.descriptors.panel import Readings
 from specgate.settings.studies import DCT
 from specgate.spectral import difference_energy, gate, participation
-from specgate.spectral.batching import BLOCK_PIXELS, Floats, squared_norms
+from specgate.spectral.batching import BLOCK_PIXELS, squared_norms
 from specgate.spectral.centering import Centered, center
 
 

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from specgate.aliases import Floats
 from specgate.descriptors.panel import Readings
 from specgate.errors import UserError
-from specgate.spectral.batching import Floats
 
 MAX_MESSAGE = 200
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from specgate.spectral.batching import Floats
+from specgate.aliases import Floats
 
 
 class Readings(NamedTuple):

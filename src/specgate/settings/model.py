@@ -1,5 +1,6 @@
 """The whole config, and its faults in one line each."""
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -58,7 +59,8 @@ class Settings(Section):
 
     def locate(self, path: str) -> Path:
         """One of the user's own paths, as seen from the working directory."""
-        return Path(self.base_dir).expanduser() / Path(path).expanduser()
+        # `Path.expanduser` would raise on a file named ~draft.png.
+        return Path(*map(os.path.expanduser, (self.base_dir, path)))
 
     @field_validator("results_dir")
     @classmethod

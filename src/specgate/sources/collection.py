@@ -17,9 +17,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
+from specgate.aliases import Floats, Maps
 from specgate.errors import UserError
 from specgate.sources.limits import BATCH_PIXELS, MAX_MAPS
-from specgate.spectral.batching import Floats, Maps
 from specgate.store import open_dataset, write_dataset
 
 GRAY_WEIGHTS = (0.2126, 0.7152, 0.0722)  # the paper's
@@ -67,10 +67,10 @@ def as_floats(values: Maps) -> Floats:
     """The maps of a batch. Images become grey, with white at 1."""
     if values.ndim == 3:
         return values.astype(np.float64)
-    gray = np.zeros(values.shape[:3])
+    gray, plane = np.zeros(values.shape[:3]), np.empty(values.shape[:3])
     # A matrix product may round two pixels of one colour differently, and unflatten a flat image.
     for colour, weight in enumerate(GRAY_WEIGHTS if values.shape[3] == 3 else [1]):
-        plane = np.divide(values[..., colour], full_scale(values.dtype), dtype=np.float64)
+        np.divide(values[..., colour], full_scale(values.dtype), out=plane, dtype=np.float64)
         gray += np.multiply(plane, weight, out=plane)
     return gray
 
@@ -129,6 +129,7 @@ class CollectionWriter:
 
     def close(self, attrs: Mapping[str, Any]) -> None:
         self._archive.close()
+        notes = json.dumps(self.notes, ensure_ascii=False)
         index = xr.Dataset(
             {
                 name: ("map", np.concatenate(parts), {"long_name": LONG_NAMES[name]})
@@ -140,7 +141,11 @@ class CollectionWriter:
                 "layer_name": ("layers", list(self._layers), {"long_name": "layer"}),
                 "batch_sha256": ("batches", self._digests, {"long_name": "hash of the pixels"}),
             },
-            self.attrs | {"title": "Index of a study's maps", "notes": json.dumps(self.notes, ensure_ascii=False)},
+            self.attrs
+            | {
+                "title": "Index of a study's maps",
+                "notes": json.dumps(self.notes, ensure_ascii=False),
+            },
         )
         write_dataset(self._index, [index], attrs)
 

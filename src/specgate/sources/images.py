@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from specgate.aliases import Maps
 from specgate.errors import UserError
 from specgate.progress import progress
 from specgate.sources.collection import Batch
 from specgate.sources.limits import MAX_FILE_PIXELS, MAX_PIXELS
-from specgate.spectral.batching import Maps
 
 # OpenCV reads these once, as it loads. It holds each header to the limit before it allocates.
 os.environ.update(OPENCV_IO_MAX_IMAGE_PIXELS=str(MAX_PIXELS), OPENCV_LOG_LEVEL="OFF")

@@ -46,7 +46,7 @@ def list_sources(sources: Sequence[Path], results: Path) -> Listing:
                 raise UserError("the results cannot go straight into the audited folder")
             for image in _images_under(path, results.resolve(), listing, set()):
                 inside = image.relative_to(path).as_posix()
-                add(f"{tail}/{inside}" if sources[1:] else inside, image)
+                add(f"{tail}/{inside}" if len(sources) > 1 else inside, image)
         elif path.suffix.lower() in ARRAY_SUFFIXES:
             listing.arrays.append((add(tail, path), name))
         elif path.suffix.lower() in IMAGE_SUFFIXES:

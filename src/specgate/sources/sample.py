@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from specgate.aliases import Maps
 from specgate.errors import UserError
 from specgate.sources.collection import (
     ABSENT,
@@ -20,9 +21,8 @@ from specgate.sources.collection import (
     as_floats,
     status_of,
 )
-from specgate.spectral.batching import Maps
 
-# Every descriptor is evaluated some 150 times on each sampled map, so these set an audit's time.
+# Every descriptor is evaluated some 200 times on each sampled map, so these set an audit's time.
 DEFAULT_PIXELS = 3_000_000
 DEFAULT_MAPS = 400
 

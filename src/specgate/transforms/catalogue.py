@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from specgate.spectral.batching import Floats
+from specgate.aliases import Floats
 from specgate.transforms import corruptions
 from specgate.transforms.arrangement import draw_permutations, permute
 from specgate.transforms.corruptions import contrast

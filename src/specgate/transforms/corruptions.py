@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from specgate.spectral.batching import Floats
+from specgate.aliases import Floats
 
 
 def contrast(F: Floats) -> float:

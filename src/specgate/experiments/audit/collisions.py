@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
+from specgate.aliases import Floats
 from specgate.experiments.audit.responses import transformed
 from specgate.experiments.audit.verdicts import THRESHOLD
 from specgate.sources.collection import Collection
-from specgate.spectral.batching import Floats
 
 SIDE = 64  # of a picture
 CLOSE = 0.01  # two maps' values count as the same within this share of the spread
@@ -99,7 +100,7 @@ def _unlikeness(correlation: Floats) -> Floats:
     return 1 - np.maximum(correlation, -correlation / 2)
 
 
-def _most_unlike(unlikeness: Floats, allowed: Floats) -> tuple[int, ...] | None:
+def _most_unlike(unlikeness: Floats, allowed: NDArray[np.bool_]) -> tuple[int, ...] | None:
     scores = np.where(allowed, unlikeness, 0)
     best = np.unravel_index(scores.argmax(), scores.shape)
     return tuple(map(int, best)) if scores[best] > LEAST_UNLIKENESS else None

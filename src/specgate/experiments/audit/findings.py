@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 from specgate.experiments.audit.collisions import find_collisions
 from specgate.experiments.audit.glossary import LONG_NAMES
 from specgate.experiments.audit.verdicts import THRESHOLD, judge, spread_of
 from specgate.sources.collection import Collection, Status, describe
-from specgate.spectral.batching import Floats
 from specgate.store import open_dataset
 
 QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
@@ -72,7 +72,7 @@ def _table(measured: dict[str, xr.Dataset]) -> pd.DataFrame:
     return pd.DataFrame({name: own["value"].values for name, own in measured.items()})
 
 
-def _failure(measured: xr.Dataset, index: xr.Dataset, usable: Floats) -> str:
+def _failure(measured: xr.Dataset, index: xr.Dataset, usable: NDArray[np.bool_]) -> str:
     failed = np.flatnonzero(np.isnan(measured["value"].values) & usable)
     if not len(failed):
         return ""

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import xarray as xr
 
+from specgate.aliases import Floats
 from specgate.descriptors.panel import Panel
 from specgate.experiments.observations import observations
 from specgate.sources.collection import Status, status_of
-from specgate.spectral.batching import BLOCK_PIXELS, Floats
+from specgate.spectral.batching import BLOCK_PIXELS
 from specgate.transforms.catalogue import TRANSFORMATIONS
 
 PROBES = 3
+COARSE = 64
+TINIEST = np.finfo(np.float64).smallest_subnormal
 EPS64, EPS32 = (float(np.finfo(dtype).eps) for dtype in (np.float64, np.float32))
 # The first case is the map as it is.
 CASES = [("none", 0.0)] + [
@@ -25,14 +28,14 @@ def run(maps: xr.DataArray, panel: Panel, eps: float) -> xr.Dataset:
     changed, flat = np.zeros((2, len(maps), len(CASES)), bool)
     failure = np.full(changed.shape, "", object)
     for m, (F, seed) in enumerate(zip(maps.values, maps["seed"].values.tolist(), strict=True)):
-        signs = np.random.default_rng([seed, 1]).choice([-1.0, 1.0], (PROBES, F.size))
+        probes = _probes(F.size, np.random.default_rng([seed, 1]))
         for cases, G in _in_blocks(F, seed):
             status = status_of(G)
             finite = status != Status.NOT_FINITE  # a gain can overflow
             at, G = (m, np.array(cases)[finite]), G[finite]
             changed[at] = [_differs(each, F) for each in G]
             flat[at] = status[finite] == Status.FLAT
-            value[at], noise[at], failure[at] = _with_noise(panel, G, signs, eps)
+            value[at], noise[at], failure[at] = _with_noise(panel, G, probes, eps)
     names, strengths = zip(*CASES, strict=True)
     return observations(
         "Descriptors' responses to transformations",
@@ -98,14 +101,24 @@ def _differs(G: Floats, F: Floats) -> bool:
         return G.shape != F.shape or abs(G - F).max() > 4 * EPS64 * abs(F).max()
 
 
+def _probes(pixels: int, rng: np.random.Generator) -> list[tuple[int, Floats]]:
+    """Changes of one rounding step, and the factor that each is magnified by to be measured.
+
+    A long sum can swallow the plain ones whole, and still round otherwise in another order. So the
+    mean of an odd function would seem free of noise, and sensitive to a shift.
+    """
+    signs = rng.choice([-1.0, 1.0], (PROBES, pixels))
+    return [*((1, each) for each in signs), (COARSE, rng.random(pixels))]
+
+
 def _with_noise(
-    panel: Panel, maps: Floats, signs: Floats, eps: float
+    panel: Panel, maps: Floats, probes: list[tuple[int, Floats]], eps: float
 ) -> tuple[Floats, Floats, list[str]]:
-    """Noise is the largest response to ±eps · max|F| in each non-zero pixel, or eps · |value|."""
+    """Noise is the largest response to eps · max|F| in each non-zero pixel, or eps · |value|."""
     value, failures = panel(maps)
-    step = (maps != 0) * (eps * abs(maps).max(axis=(1, 2), keepdims=True))
-    noise = eps * abs(value)
-    for probe in signs:
-        shaken = panel(maps + step * probe.reshape(maps.shape[1:])).values
-        noise = np.fmax(noise, abs(shaken - value))  # a probe that fails tells nothing
+    step = (maps != 0) * np.maximum(eps * abs(maps).max(axis=(1, 2), keepdims=True), TINIEST)
+    noise = np.maximum(eps * abs(value), TINIEST)
+    for factor, probe in probes:
+        shaken = panel(maps + factor * step * probe.reshape(maps.shape[1:])).values
+        noise = np.fmax(noise, abs(shaken - value) / factor)  # a probe that fails tells nothing
     return value, noise, failures

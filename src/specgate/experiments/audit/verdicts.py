@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from specgate.spectral.batching import Floats
+from specgate.aliases import Floats
 from specgate.transforms.catalogue import TRANSFORMATIONS
 
 THRESHOLD = 100  # times the rounding noise
@@ -48,9 +48,9 @@ def judge(responses: xr.Dataset, name_of: Callable[[int], str], failure: str = "
     value, noise = responses["value"].values, responses["noise"].values
     changed, kinds = responses["changed"].values, responses["transformation"].values
     failed = np.isnan(value) & ~responses["flat"].values & (changed | (kinds == "none"))
-    change = np.where(changed, abs(value - value[:, :1]), np.nan)
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        over_noise = np.where(change == 0, 0, change / np.maximum(noise, noise[:, :1]))
+    with np.errstate(over="ignore"):
+        change = np.where(changed, abs(value - value[:, :1]), np.nan)
+        over_noise = change / np.maximum(noise, noise[:, :1])
     own_noise = np.fmax.reduce(noise[:, 0])
     spread = spread_of(value[:, 0], own_noise)
 

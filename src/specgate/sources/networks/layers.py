@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
+from specgate.aliases import Maps
 from specgate.errors import UserError
-from specgate.spectral.batching import Maps
 
 MOST_EXTRA_TOKENS = 8  # class, distillation and register tokens, which come first
 MOST_LISTED = 50

@@ -14,9 +14,9 @@ import torch
 from huggingface_hub import hf_hub_download
 from PIL import Image
 
+from specgate.aliases import Maps
 from specgate.errors import UserError
 from specgate.sources.collection import full_scale
-from specgate.spectral.batching import Maps
 
 
 class Network(NamedTuple):

@@ -1,0 +1,30 @@
+"""Take one of the paper's collections as a study's maps."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from specgate.sources.collection import PLACES, Batch, CollectionWriter
+from specgate.sources.cutting import in_patches
+from specgate.sources.limits import BATCH_PIXELS
+from specgate.store import open_dataset
+
+
+def from_collection(maps: CollectionWriter, collection: Path, patch: int | None) -> None:
+    for batch in in_patches(_stored(collection), patch, maps.notes):
+        maps.add(batch)
+
+
+def _stored(collection: Path) -> Iterator[Batch]:
+    with open_dataset(collection) as stored:
+        names = stored["photo" if "photo" in stored.coords else "family"].values
+        stop = 0
+        for name, run in groupby(names):
+            start, stop = stop, stop + len(list(run))
+            size = max(1, BATCH_PIXELS // stored["maps"][0].size)
+            for first in range(start, stop, size):
+                part = stored.isel(map=slice(first, min(first + size, stop)))
+                places = {key: part[key].values for key in PLACES if key in part.coords}
+                if "realization" in part.coords:
+                    places["item"] = part["realization"].values
+                yield Batch(part["maps"].values, str(name), collection.stem, places)
