@@ -141,11 +141,7 @@ class CollectionWriter:
                 "layer_name": ("layers", list(self._layers), {"long_name": "layer"}),
                 "batch_sha256": ("batches", self._digests, {"long_name": "hash of the pixels"}),
             },
-            self.attrs
-            | {
-                "title": "Index of a study's maps",
-                "notes": json.dumps(self.notes, ensure_ascii=False),
-            },
+            {"title": "Index of a study's maps", "notes": notes, **self.attrs},
         )
         write_dataset(self._index, [index], attrs)
 
