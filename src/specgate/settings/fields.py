@@ -11,7 +11,7 @@ T = TypeVar("T")
 class Section(BaseModel):
     """Numbers may arrive as strings, as YAML's `1e-3` and nested `--config` values do."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 def _not_boolean(value: Any) -> Any:
