@@ -59,7 +59,7 @@ def sentence(row: xr.Dataset) -> str:
     seen = [cell for cell in every if cell.verdict == "sensitive"]
     parts = [f"is blind to {_names(blind)}"] if blind else []
     if seen and not math.isnan((best := max(seen, key=lambda c: c.median_effect)).median_effect):
-        parts.append(f"moves most under {spoken(best.Index)} ({cell_text(best)} spreads)")
+        parts.append(f"moves most under {spoken(best.Index)} ({cell_text(best)}× its spread)")
     elif seen:
         parts.append(f"sees {_names(seen)}")
     for note in dict.fromkeys(cell.note for cell in every if cell.vacuous):

@@ -21,6 +21,7 @@ def draw(findings: xr.Dataset) -> Figure:
     names = shortened(findings["descriptor"].values, 40)
     pictures, values = findings["collision_picture"].values, findings["collision_value"].values
     kinds = findings["kind"].values[findings["collision_case"].values]
+    fails = (findings["verdict"] == "fails").all("transformation").values
     width, height = 2 * BLOCK - 0.3, -(-len(names) // 2) * ROW
 
     # One axes for all: fifty of them would take seconds to lay out.
@@ -29,6 +30,9 @@ def draw(findings: xr.Dataset) -> Figure:
     for d, name in enumerate(names):
         left, top = d % 2 * BLOCK, d // 2 * ROW + 0.25
         axes.text(left, top - 0.07, name, weight="bold")
+        if fails[d]:
+            axes.text(left, top + 0.5, "fails, so no pairs are shown", c="0.4", size=7)
+            continue
         for p, x in enumerate((left, left + PAIR)):
             if np.isnan(values[d, p]).any():
                 missing = ["no blind spot\nchanges the picture", "no two maps\nare this close"][p]
