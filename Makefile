@@ -44,5 +44,5 @@ lock: .venv/extras
 
 .venv/extras: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
-	  --editable ".[dev,networks,nn,slow-tests,slurm]"
+	  --editable ".[bench,dev,networks,nn,slow-tests,slurm]"
 	touch $@

@@ -9,7 +9,9 @@ from filelock import FileLock
 
 from checkout import Checkout
 
-collect_ignore = [] if importlib.util.find_spec("torch") else ["src/specgate/nn.py"]
+# Looking for examples imports each module, and these need an extra.
+NEEDS = {"src/specgate/nn.py": "torch", "src/specgate/sources/networks": "timm"}
+collect_ignore = [path for path, library in NEEDS.items() if not importlib.util.find_spec(library)]
 
 
 @pytest.fixture(autouse=True, scope="session")

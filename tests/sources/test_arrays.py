@@ -11,8 +11,8 @@ from safetensors.numpy import save_file
 
 from specgate.errors import UserError
 from specgate.readout import compare
-from specgate.sources import stored
 from specgate.sources.arrays import list_arrays, open_array, open_arrays
+from specgate.sources.formats import stored
 
 MAPS = np.random.default_rng(0).standard_normal((7, 3, 50)).astype(np.float32)
 

@@ -8,8 +8,8 @@ import pytest
 
 from specgate.errors import UserError
 from specgate.readout import compare
-from specgate.sources import spreadsheet
 from specgate.sources.arrays import open_array
+from specgate.sources.formats import spreadsheet
 
 X = np.random.default_rng(0).standard_normal((12, 4)) * [1, 10, 3000, 1e-6]
 COUNTS = np.random.default_rng(1).integers(0, 9, (12, 4))

@@ -55,6 +55,7 @@ def test_a_mistake_gets_one_line(built, arguments):
     assert done.output.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_verify_names_each_fault_and_its_commands_repair_them(checkout):
     checkout.append("results/tables/noise.csv", "9")
     (checkout.results / "figures" / "figure2_gates.png").unlink()
@@ -99,6 +100,7 @@ def test_verify_checks_a_copy_without_a_checkout(built, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_run_builds_in_any_folder_and_leaves_a_foreign_config_alone(built, tmp_path):
     small = ROOT / "tests" / "small.yaml"
     specgate("run", "--out", "my out", "--configfile", small, "generate", cwd=tmp_path)

@@ -77,6 +77,7 @@ def test_mistakes_get_one_line(compare):
         assert message in line
 
 
+@pytest.mark.slow
 def test_out_saves_the_evidence_and_reruns_only_on_a_change(compare, tmp_path):
     name = "<b>$y{1}$.npz"
     np.savez("xs.npz", first=X, second=X**2)

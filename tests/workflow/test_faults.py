@@ -19,6 +19,7 @@ def refusal(done):
     return line
 
 
+@pytest.mark.slow
 def test_a_killed_run_leaves_nothing_partial_and_a_second_run_is_refused(checkout, built):
     with checkout.paused_in_noise(NOISE) as run:
         assert list(checkout.results.glob(".specgate/partial/**/noise.nc"))

@@ -1,5 +1,6 @@
 import pytest
 
+pytestmark = pytest.mark.slow
 NOISE = "experiments/generated/noise.nc"
 
 
@@ -17,7 +18,6 @@ def test_shards_merge_to_the_same_bytes_and_a_lost_one_reruns_alone(checkout, bu
     assert rerun == {"experiments/generated/noise.shards/1.nc", NOISE}
 
 
-@pytest.mark.slow
 def test_a_whole_sharded_run(checkout, built):
     checkout.configure(shards=2)
     checkout.snakemake()

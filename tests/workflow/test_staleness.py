@@ -125,7 +125,17 @@ def test_an_outside_file_replaced_by_an_older_one(checkout):
     assert_reruns(checkout, {"tables"} | PAGES, "tables/quoted.csv", {"tables"})
 
 
-@pytest.mark.parametrize("damage", ["deleted", "corrupted", "dated in the future", "unrecorded"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "deleted",
+        "corrupted",
+        *(
+            pytest.param(rare, marks=pytest.mark.slow)
+            for rare in ("dated in the future", "unrecorded")
+        ),
+    ],
+)
 def test_a_lost_intermediate(checkout, damage):
     path = checkout.results / "experiments" / "generated" / "noise.nc"
     if damage == "deleted":
@@ -159,6 +169,7 @@ def test_a_change_undone_before_any_run(checkout):
     assert checkout.stale_rules() == set()
 
 
+@pytest.mark.slow
 def test_an_edit_and_a_dry_run_while_the_job_runs(checkout):
     target = "results/experiments/generated/noise.nc"
     with checkout.paused_in_noise(target) as run:

@@ -65,21 +65,10 @@ def audit(options: Namespace) -> int:
     entry = _entry(options, workspace)
     known = layered_settings(packaged_snakefile().parent, [workspace.config]).studies
     name = options.name or _name(options, entry, known, workspace)
-    if name in known and known[name] and name not in workspace.config.get("studies", {}):
+    if name in known and name not in workspace.config.get("studies", {}):
         entry["collection"] = None  # in place of a default study, whose keys would show through
     workspace.define("studies", name, entry)
-
-    config = workspace.config_file
-    before = config.read_bytes() if config.exists() else None
-    try:
-        workspace.build([f"studies/{name}/report.html"], options.cores)
-    except UserError:
-        # A study that cannot be built would stop every later `run` and `verify` in this folder.
-        if before is None:
-            config.unlink(missing_ok=True)
-        else:
-            config.write_bytes(before)
-        raise
+    workspace.build([f"studies/{name}/report.html"], options.cores)
     folder = options.out / "studies" / name
     summary = (folder / "summary.txt").read_text(encoding="utf-8")
     print(*filter(None, [listing.skipped, summary]), sep="\n")
@@ -113,7 +102,7 @@ def _name(
         return {(base / path).resolve() for path in paths}
 
     for name, study in known.items():
-        alike = study and study.sources and study.model == entry.get("model")
+        alike = study.sources and study.model == entry.get("model")
         if alike and places(study.sources) <= places(entry["sources"]):
             return name
     paths = [options.paths[0], *([options.model] if options.model else [])]

@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from argparse import Namespace
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -80,14 +81,15 @@ def _at_once(entry: dict[str, Any]) -> Any:
     from specgate.experiments.comparison import run
 
     files, settings = _job(entry)
-    return run(files=files, **settings)["comparison"]
+    with redirect_stdout(sys.stderr):  # where the progress bar goes
+        return run(files=files, **settings)["comparison"]
 
 
 def _in_workflow(entry: dict[str, Any], folder: Path, name: str) -> Any:
     from specgate.pipeline.workspace import Workspace
     from specgate.store import open_dataset
 
-    _job(entry)  # a mistake should not reach the folder's config
+    _job(entry)  # to name a mistake as the user typed it
     workspace = Workspace(folder)
     paths = {side: workspace.config_path(entry[side]) for side in "xy"}
     workspace.define("comparisons", name, entry | paths)

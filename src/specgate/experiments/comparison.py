@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from tqdm import tqdm
 
 from specgate import readout
 from specgate.errors import UserError
+from specgate.progress import progress
 from specgate.readout import Comparison, Representation
 from specgate.sources.arrays import open_arrays
-from specgate.sources.stored import MAX_VALUES, StoredArray
+from specgate.sources.formats.stored import MAX_VALUES, StoredArray
 
 MAX_LAYERS = 64
 MAX_MAP_VALUES = 25_000_000
@@ -52,10 +52,9 @@ def run(
     stored = {side: _open(files, **sides[side]) for side in "xy"}
     _check(stored["x"], stored["y"])
     xs, ys = ([array.representation() for array in stored[side]] for side in "xy")
-    pairs = list(product(xs, ys))
-    progress = tqdm(pairs, "comparing", unit="pair", delay=2, leave=False)
+    pairs = progress(list(product(xs, ys)), "comparing", "pair")
     measured = [
-        (readout.compare(X, Y, a, b, tolerance=tolerance), _scores(X, Y, b)) for X, Y in progress
+        (readout.compare(X, Y, a, b, tolerance=tolerance), _scores(X, Y, b)) for X, Y in pairs
     ]
     found = [comparison for comparison, _ in measured]
 

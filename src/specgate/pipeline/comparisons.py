@@ -6,14 +6,13 @@ from typing import Any
 
 from specgate.errors import UserError
 from specgate.settings.readouts import Comparison
+from specgate.sources.formats.names import split_source
 
 
 def comparison_job(
     comparison: Comparison, locate: Callable[[str], Path]
 ) -> tuple[dict[str, Path], dict[str, Any]]:
     """Its outside files and its settings. Neither label nor setting says where a file lies."""
-    from specgate.sources.arrays import split_source  # loads NumPy, which most parses are spared
-
     files, sides = {}, {}
     for side in "xy":
         arrays = []

@@ -77,8 +77,8 @@ class Planner:
 
             if (key := tuple(wildcards)) not in planned:
                 rule = next(rule for rule in self.workflow.rules if inputs in rule.input)
-                step = given(function)
                 try:
+                    step = given(function)
                     locations = {label: Path(path) for label, path in given(files).items()}
                     modules = [name.partition(":")[0] for name in (step, driver) if name]
                     spec = Spec(

@@ -123,4 +123,4 @@ class StudyPlan:
 
 
 def plan_studies(settings: Settings) -> dict[str, StudyPlan]:
-    return {name: StudyPlan(study, settings) for name, study in settings.studies.items() if study}
+    return {name: StudyPlan(study, settings) for name, study in settings.studies.items()}

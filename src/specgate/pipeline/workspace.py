@@ -46,7 +46,7 @@ class Workspace:
 
     def define(self, kind: str, name: str, entry: dict[str, Any]) -> None:
         """Add or replace one of the config's `studies` or `comparisons`."""
-        self.config[kind] = {**self.config.get(kind, {}), name: entry}
+        self.config[kind] = {**(self.config.get(kind) or {}), name: entry}
 
     def run(self, arguments: Sequence[str], configfiles: Sequence[Path] = ()) -> int:
         """Run Snakemake as it is, and return its exit status."""
@@ -54,6 +54,7 @@ class Workspace:
 
     def build(self, targets: Sequence[str], cores: int | None = None) -> None:
         """Make these outputs, showing progress in brief. A failure is a one-line `UserError`."""
+        before = self.config_file.read_bytes() if self.config_file.exists() else None
         command = [*self._prepare(), "--cores", str(cores or "all"), "--", *targets]
         lines, rule = [], ""
         # Jobs draw progress bars on their standard output, which must not mix with our own.
@@ -67,6 +68,11 @@ class Workspace:
                 elif count := re.match(r"\d+ of \d+ steps", line):
                     print(f"{count[0]} done ({rule})", file=sys.stderr)
         if snakemake.returncode:
+            # An entry that cannot be built would stop every later `run` and `verify` here.
+            if before is None:
+                self.config_file.unlink()
+            else:
+                self.config_file.write_bytes(before)
             raise UserError(self._explain("".join(lines)))
 
     def _prepare(self, configfiles: Sequence[Path] = ()) -> list[str]:

@@ -27,9 +27,10 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 
 def _without_nulls(entries: Any) -> Any:
-    if isinstance(entries, dict | None):
-        return {str(name): entry for name, entry in (entries or {}).items() if entry is not None}
-    return entries
+    nulls = (None, "null")  # nested --config values arrive as strings
+    if isinstance(entries, dict):
+        return {str(name): entry for name, entry in entries.items() if entry not in nulls}
+    return {} if entries in nulls else entries
 
 
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:

@@ -20,7 +20,7 @@ from specgate.settings.fields import Count, Distinct, Integer, KeyedError, Named
 from specgate.settings.generated import Generated
 from specgate.settings.photos import Photos
 from specgate.settings.readouts import Comparison, ReadoutClaim, SideBySide
-from specgate.settings.studies import Studies
+from specgate.settings.studies import Study
 
 # Summaries and figures hold one variable of an experiment in memory at a time.
 MAX_CASES = 50_000_000
@@ -54,7 +54,7 @@ class Settings(Section):
     readout_claim: ReadoutClaim
     side_by_side: SideBySide
     comparisons: Named[Comparison]
-    studies: Studies
+    studies: Named[Study]
     figures: Figures
 
     def locate(self, path: str) -> Path:

@@ -1,11 +1,11 @@
 """Settings of a study: whose maps are audited, and with which descriptors."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from specgate.settings.fields import Count, Integer, KeyedError, Name, Section, Seed
+from specgate.settings.fields import Count, Integer, KeyedError, Section, Seed
 
 BUILT_IN = (
     "gate",
@@ -43,10 +43,6 @@ def _layout(text: str) -> str:
     if not re.fullmatch("[A-Z]+", letters) or len({*letters, *"HW"}) != len(letters):
         raise ValueError("should have a letter for each axis, H and W among them, as in NCHW")
     return letters
-
-
-def _null(value: Any) -> Any:
-    return None if value == "null" else value  # nested --config values arrive as strings
 
 
 Descriptor = Annotated[str, AfterValidator(_descriptor)]
@@ -88,10 +84,3 @@ class Study(Section):
         if self.model and (self.collection or self.patch or self.layout):
             raise KeyedError("model", "takes whole images, so no collection, patch or layout")
         return self
-
-
-# A config laid over another cannot delete a key, so null switches a study off.
-Studies = Annotated[
-    dict[Name, Annotated[Study | None, BeforeValidator(_null)]],
-    BeforeValidator(lambda value: _null(value) or {}),
-]

@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Unpack
 
 from specgate.errors import UserError
-from specgate.sources.binary import npy_arrays, npz_arrays, safetensors_arrays
-from specgate.sources.spreadsheet import TableOptions, read_table
-from specgate.sources.stored import StoredArray, reading
+from specgate.sources.formats.binary import npy_arrays, npz_arrays, safetensors_arrays
+from specgate.sources.formats.names import SUFFIXES, TABLE_SUFFIXES, is_file, split_source
+from specgate.sources.formats.spreadsheet import TableOptions, read_table
+from specgate.sources.formats.stored import StoredArray, reading
 
 _NAMES_SHOWN = 20
 
 
 def _netcdf_arrays(path: Path) -> list[StoredArray]:
-    from specgate.sources.netcdf import netcdf_arrays  # xarray is slow to import
+    from specgate.sources.formats.netcdf import netcdf_arrays  # xarray is slow to import
 
     return netcdf_arrays(path)
 
@@ -25,8 +26,6 @@ BINARY_FORMATS = {
     ".nc": _netcdf_arrays,
     ".nc4": _netcdf_arrays,
 }
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-SUFFIXES = (*BINARY_FORMATS, *TABLE_SUFFIXES)
 
 
 def open_array(source: str | os.PathLike[str], **table: Unpack[TableOptions]) -> StoredArray:
@@ -85,7 +84,7 @@ def list_arrays(path: str | os.PathLike[str], **table: Unpack[TableOptions]) -> 
     """Every array of a file with its shape and dtype, in the order of saving or else of names."""
     path = Path(path)
     suffix = path.suffix.lower()
-    if not _is_file(path):
+    if not is_file(path):
         cause = "is a folder" if os.path.isdir(path) else "does not exist"  # noqa: PTH112
         raise UserError(f"{path} {cause}; give the path of a file")
     if suffix not in SUFFIXES:
@@ -98,27 +97,6 @@ def list_arrays(path: str | os.PathLike[str], **table: Unpack[TableOptions]) -> 
         if suffix in TABLE_SUFFIXES:
             return [read_table(path, **table)]
         return BINARY_FORMATS[suffix](path)
-
-
-def split_source(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
-    """The file and the name in `FILE:NAME`. Both may hold colons; the longest existing file wins.
-
-    >>> path, name = split_source("run 12:30.npz:block:0")
-    >>> path.name, name
-    ('run 12:30.npz', 'block:0')
-    """
-    text = os.fspath(source)
-    splits = [(Path(text), None)] + [
-        (Path(text[:i]), text[i + 1 :] or None) for i in range(len(text))[::-1] if text[i] == ":"
-    ]
-    existing = [split for split in splits if _is_file(split[0])]
-    plausible = [split for split in splits if split[0].suffix.lower() in SUFFIXES]
-    return (existing or plausible or splits)[0]
-
-
-def _is_file(path: Path) -> bool:
-    # Unlike `Path.is_file`, this does not raise on a name that is too long.
-    return os.path.isfile(path)  # noqa: PTH113
 
 
 def _names(arrays: list[StoredArray]) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 from specgate.errors import UserError
 from specgate.progress import progress
 from specgate.sources.collection import Batch
+from specgate.sources.formats.stored import StoredArray
 from specgate.sources.limits import MAX_ARRAY_VALUES, MAX_MAPS, MAX_PIXELS
-from specgate.sources.stored import StoredArray
 
 SLICE_VALUES = 2**22
 USUAL = {2: ["HW"], 3: ["NHW", "HWC"], 4: ["NCHW", "NHWC"]}

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from specgate.errors import UserError
+from specgate.sources.formats.names import BINARY_SUFFIXES, split_source
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp")
-ARRAY_SUFFIXES = (".npy", ".npz", ".safetensors", ".nc", ".nc4")
 
 
 @dataclass
@@ -47,7 +47,7 @@ def list_sources(sources: Sequence[Path], results: Path) -> Listing:
             for image in _images_under(path, results.resolve(), listing, set()):
                 inside = image.relative_to(path).as_posix()
                 add(f"{tail}/{inside}" if len(sources) > 1 else inside, image)
-        elif path.suffix.lower() in ARRAY_SUFFIXES:
+        elif path.suffix.lower() in BINARY_SUFFIXES:
             listing.arrays.append((add(tail, path), name))
         elif path.suffix.lower() in IMAGE_SUFFIXES:
             add(tail, path)
@@ -56,7 +56,7 @@ def list_sources(sources: Sequence[Path], results: Path) -> Listing:
     if not listing.files:
         raise UserError(
             f"found no images ({' '.join(IMAGE_SUFFIXES)}) in {str(sources[0])!r}; "
-            f"arrays ({' '.join(ARRAY_SUFFIXES)}) are read from files that you name"
+            f"arrays ({' '.join(BINARY_SUFFIXES)}) are read from files that you name"
         )
     return listing
 
@@ -65,12 +65,10 @@ def _split(source: Path) -> tuple[Path, str]:
     """The path, and the array's name in `FILE:NAME`."""
     if source.exists():
         return source, ""
-    text = str(source)
-    for colon in range(len(text))[::-1]:
-        file = Path(text[:colon])
-        if text[colon] == ":" and file.suffix.lower() in ARRAY_SUFFIXES and file.is_file():
-            return file, text[colon + 1 :]
-    raise UserError(f"{text!r} does not exist")
+    file, name = split_source(source)
+    if not (file.suffix.lower() in BINARY_SUFFIXES and file.is_file()):
+        raise UserError(f"{str(source)!r} does not exist")
+    return file, name or ""
 
 
 def _distinct_tails(paths: list[Path]) -> list[str]:

@@ -5,8 +5,8 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from specgate.sources.grid import TableError
-from specgate.sources.numerals import Cells, is_integer, is_missing, is_number, is_text
+from specgate.sources.formats.grid import TableError
+from specgate.sources.formats.numerals import Cells, is_integer, is_missing, is_number, is_text
 
 _INDEX_NAME = re.compile(
     r"#|unnamed: \d+|level_\d+|\.\.\.1|(.*[ _.-])?(id|idx|index)|stimulus|sample|row|trial|item",

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from specgate.sources.stored import RowReader, StoredArray, damaged
+from specgate.sources.formats.stored import RowReader, StoredArray, damaged
 
 _CLASSIC = (b"CDF\x01", b"CDF\x02")
 

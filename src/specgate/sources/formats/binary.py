@@ -18,7 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 from safetensors import SafetensorError, safe_open
 
 from specgate.errors import UserError
-from specgate.sources.stored import RowReader, StoredArray, damaged
+from specgate.sources.formats.stored import RowReader, StoredArray, damaged
 
 _CHUNK_BYTES = 1 << 22
 

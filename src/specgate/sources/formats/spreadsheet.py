@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specgate.errors import UserError
-from specgate.sources.grid import TableError, find_delimiter, read_grid
-from specgate.sources.margins import has_header, label_columns
-from specgate.sources.numerals import (
+from specgate.sources.formats.grid import TableError, find_delimiter, read_grid
+from specgate.sources.formats.margins import has_header, label_columns
+from specgate.sources.formats.numerals import (
     Cells,
     is_missing,
     is_number,
     may_group_thousands,
     printed_rounding,
 )
-from specgate.sources.stored import StoredArray
+from specgate.sources.formats.stored import StoredArray
 
 # Parsing takes about fifteen times the file's size in memory.
 MAX_TABLE_BYTES = 200_000_000

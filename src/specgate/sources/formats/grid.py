@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from specgate.sources.numerals import Cells, is_number, is_text
+from specgate.sources.formats.numerals import Cells, is_number, is_text
 
 # A comma may be a decimal mark, so it comes last and loses a tie.
 _DELIMITERS = "\t;|,"

@@ -1,0 +1,1 @@
+"""Readers of the array formats. `specgate.sources.arrays` is the way in."""

@@ -1,0 +1,29 @@
+"""How users name array files. The workflow calls this as it parses, so it stays light."""
+
+import os
+from pathlib import Path
+
+BINARY_SUFFIXES = (".npy", ".npz", ".safetensors", ".nc", ".nc4")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+SUFFIXES = (*BINARY_SUFFIXES, *TABLE_SUFFIXES)
+
+
+def split_source(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    """The file and the name in `FILE:NAME`. Both may hold colons; the longest existing file wins.
+
+    >>> path, name = split_source("run 12:30.npz:block:0")
+    >>> path.name, name
+    ('run 12:30.npz', 'block:0')
+    """
+    text = os.fspath(source)
+    splits = [(Path(text), None)] + [
+        (Path(text[:i]), text[i + 1 :] or None) for i in range(len(text))[::-1] if text[i] == ":"
+    ]
+    existing = [split for split in splits if is_file(split[0])]
+    plausible = [split for split in splits if split[0].suffix.lower() in SUFFIXES]
+    return (existing or plausible or splits)[0]
+
+
+def is_file(path: Path) -> bool:
+    # Unlike `Path.is_file`, this does not raise on a name that is too long.
+    return os.path.isfile(path)  # noqa: PTH113
