@@ -40,6 +40,7 @@ lock: .venv/extras
 .venv/installed: pyproject.toml constraints.txt $(MOVED)
 	$(PYTHON) -m venv $(if $(MOVED),--clear) .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m compileall -qq src
 	pwd > $@
 
 .venv/extras: .venv/installed

@@ -134,6 +134,7 @@ rule generate:
         maps=result("collections/generated.nc"),
     log:
         log_file("generate"),
+    priority: 1000  # most other jobs wait for it
     threads: 1
     resources:
         mem_mb=500,

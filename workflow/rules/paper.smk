@@ -15,8 +15,8 @@ def centered(section=()):
 
 PAPER_EXPERIMENTS = [
     *experiment("spectrum", PAPER, ["generated"], centered()),
-    *experiment("affine", PAPER, ["generated", "patches"], centered(settings.affine)),
-    *experiment("noise", PAPER, ["generated"], centered(settings.noise)),
+    *experiment("affine", PAPER, ["generated", "patches"], centered(settings.affine), minutes=60),
+    *experiment("noise", PAPER, ["generated"], centered(settings.noise), minutes=45),
     *experiment(
         "permutation",
         PAPER,

@@ -27,6 +27,7 @@ def in_shards(
             dataset=shard if sharded else dataset,
         log:
             log_file(logged + (".{shard}" if sharded else "")),
+        priority: minutes  # the longest first, so that no core waits at the end
         threads: cores
         resources:
             mem_mb=megabytes,

@@ -5,6 +5,7 @@ import xarray as xr
 
 from specgate.experiments.observations import observations
 from specgate.spectral import Centering, concentration, gate
+from specgate.spectral.operator import gate_from_concentration
 from specgate.transforms.intensity import affine
 
 
@@ -17,11 +18,10 @@ def run(
     centering: Centering,
 ) -> xr.Dataset:
     F = maps.values
-    gates, q = np.empty((2, len(F), len(exponents)))
+    q = np.empty((len(F), len(exponents)))
     for i, k in enumerate(exponents):
-        faint = affine(F, 10.0**-k, offset)
-        gates[:, i] = gate(faint, centering=centering)
-        q[:, i] = concentration(faint, centering=centering)
+        q[:, i] = concentration(affine(F, 10.0**-k, offset), centering=centering)
+    gates = gate_from_concentration(np.nan_to_num(q), min(F.shape[1:]))  # 1/2 for a flat map
     change = gates - gate(F, centering=centering)[:, None]
     return observations(
         "Response to vanishing contrast",

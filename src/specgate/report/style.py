@@ -81,7 +81,7 @@ def dots(count: int) -> dict[str, Any]:
     return {
         "linestyle": "none",
         "markeredgewidth": 0,
-        "markersize": 3.2 if count <= 2_000 else 2 if count <= 50_000 else 1,
+        "markersize": 3.2 if count <= 2_000 else 2 if count <= 10_000 else 1,
         "alpha": 0.65 if count <= 2_000 else 0.5,
         "rasterized": count > 2_000,
     }

@@ -26,9 +26,7 @@ def concentrations(maps: Maps, centering: Centering, threads: int | None) -> Flo
     check_centering(centering)
 
     def kernel(block: Maps) -> Floats:
-        if centering == "paper":
-            return _as_in_the_paper(block)
-        if block[0].size > TILE**2:
+        if block[0].size > TILE**2 and centering != "paper":  # whose mean is one sum over all
             return np.array([_by_tiles(large, centering) for large in block])
         Z, _, energy = center(block, centering)
         return np.where(energy == 0, FLAT, squared_norms(smaller_gram(Z)) / energy**2)
@@ -40,15 +38,6 @@ def smaller_gram(Z: Floats) -> Floats:
     """ZZᵀ for wide maps and ZᵀZ for the others."""
     other = Z.copy() if min(Z.shape[1:]) <= SMALL_SIDE else Z
     return Z @ other.mT if Z.shape[1] < Z.shape[2] else other.mT @ Z
-
-
-def _as_in_the_paper(block: Maps) -> Floats:
-    U, _, energy = center(block, "paper")
-    rows = U.reshape(len(U), -1)
-    rows /= np.maximum(rows.max(axis=1), -rows.min(axis=1))[:, None]
-    rows /= np.sqrt(squared_norms(U))[:, None]
-    gram = (U @ U.mT if U.shape[1] <= U.shape[2] else U.mT @ U).reshape(len(U), -1)
-    return np.where(energy == 0, FLAT, np.square(gram, out=gram).sum(axis=1))
 
 
 def _by_tiles(F: Maps, centering: Centering) -> float:

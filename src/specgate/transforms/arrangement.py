@@ -20,7 +20,8 @@ def draw_permutations(seeds: Iterable[int], shape: tuple[int, ...]) -> tuple[Ind
 
 def permute(maps: Maps, rows: Indices, columns: Indices) -> Maps:
     """`F[rows][:, columns]` for each map, with its own row of each index array."""
-    return maps[np.arange(len(maps))[:, None, None], rows[:, :, None], columns[:, None, :]]
+    each = np.arange(len(maps))[:, None]
+    return np.ascontiguousarray(maps[each, rows].mT[each, columns].mT)
 
 
 def cut_into_patches(image: Maps, side: int) -> Maps:

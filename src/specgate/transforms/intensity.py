@@ -1,6 +1,6 @@
 """Changes of a map's values that leave its pixels where they are."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +13,15 @@ def affine(maps: Floats, gain: ArrayLike = 1.0, offset: ArrayLike = 0.0) -> Floa
     return np.multiply(gain, maps) + np.asarray(offset)
 
 
-def normal_maps(seeds: Iterable[int], shape: tuple[int, ...]) -> Floats:
+def normal_maps(seeds: Collection[int], shape: tuple[int, ...]) -> Floats:
     """One standard normal map for each seed."""
-    return np.array([np.random.default_rng(seed).standard_normal(shape) for seed in seeds])
+    maps = np.empty((len(seeds), *shape))
+    for seed, out in zip(seeds, maps, strict=True):
+        np.random.default_rng(seed).standard_normal(out=out)
+    return maps
 
 
-def noise_like(maps: Floats, seeds: Iterable[int]) -> Floats:
+def noise_like(maps: Floats, seeds: Collection[int]) -> Floats:
     """Centered Gaussian noise with the norm of each centered map, from a seed for each map."""
     noise = centered(normal_maps(seeds, maps.shape[1:]))
     return noise * (norms(centered(maps)) / norms(noise))[:, None, None]
@@ -29,4 +32,5 @@ def centered(maps: Floats) -> Floats:
 
 
 def norms(maps: Floats) -> Floats:
-    return np.sqrt(np.square(maps).sum(axis=(-2, -1)))
+    rows = maps.reshape(*maps.shape[:-2], -1)
+    return np.sqrt(np.vecdot(rows, rows))
