@@ -53,6 +53,7 @@ if workflow.output_settings.dryrun:  # a dry run does not judge, so it has nothi
 
 onstart:
     planner.remember_run()
+    warm_up_for_local_jobs()
 
 
 onsuccess:

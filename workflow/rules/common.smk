@@ -13,6 +13,7 @@ if (HOME / "src" / "specgate").is_dir():
         filter(None, [str(HOME / "src"), os.environ.get("PYTHONPATH")])
     )
 
+from specgate.pipeline import warm
 from specgate.pipeline.configuration import departures_from_the_paper, load_settings
 from specgate.pipeline.planner import Planner
 from specgate.pipeline.sections import Section, caption_of, page_templates
@@ -50,6 +51,11 @@ def log_file(name):
 
 def table_files(name):
     return [result(f"tables/{name}.{suffix}") for suffix in ("csv", "md", "tex")]
+
+
+def warm_up_for_local_jobs():
+    if workflow.local_exec and len(workflow.dag) > 3:  # fewer would not repay it
+        workflow.globals["WARM_PROCESS"] = warm.start()  # which lives while it is referred to
 
 
 def judge_the_ledger():

@@ -22,6 +22,7 @@ from typing import Any
 
 import specgate
 from specgate.errors import UserError
+from specgate.pipeline import warm
 from specgate.pipeline.job import Job
 from specgate.provenance.files import HashCache, sha256_of
 from specgate.provenance.fingerprint import locate
@@ -30,12 +31,6 @@ from specgate.provenance.revision import revision
 from specgate.provenance.spec import Named, Spec, flatten
 from specgate.provenance.status import Fault, check_bytes, origin_of
 
-BLAS_THREADS = [
-    "OPENBLAS_NUM_THREADS",
-    "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-]
 NEARLY_FULL = 2**20
 
 
@@ -151,8 +146,7 @@ def _forget_older_specs(spec_file: Path) -> None:
 
 
 def main(root: str, spec_file: str, log: str, threads: str) -> int:
-    # BLAS's own threads would make the bytes depend on the cores.
-    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"), SPECGATE_THREADS=threads)
+    os.environ.update(warm.ONE_BLAS_THREAD, SPECGATE_THREADS=threads)
     order = json.loads(Path(spec_file).read_bytes())
     spec, files = Spec(**order["spec"]), {k: Path(v) for k, v in order["locations"].items()}
     heading = "".join(f"writes {output}\n" for output in flatten(spec.outputs))
@@ -171,6 +165,7 @@ def main(root: str, spec_file: str, log: str, threads: str) -> int:
 
 
 if __name__ == "__main__":
-    status = main(*sys.argv[1:])
+    if (status := warm.delegate(sys.argv[1:])) is None:
+        status = main(*sys.argv[1:])
     sys.stdout.flush()
     os._exit(status)  # every file is closed, and unloading the libraries takes 0.1 s
