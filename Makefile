@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Each stamp holds the folder that it was made in, since a virtual environment cannot be moved.
 MOVED := $(shell test "$$(cat .venv/installed 2>/dev/null)" = "$$(pwd)" || echo moved)
 
-.PHONY: all test test-all lint bench schema lock moved
+.PHONY: all test test-all lint bench schema lock images moved
 
 all: .venv/installed
 	$(BIN)/python -m snakemake --cores all
@@ -32,6 +32,11 @@ bench: .venv/extras
 schema: .venv/installed
 	$(BIN)/python -c 'import json, specgate.settings as s; \
 	  print(json.dumps(s.Settings.model_json_schema(), indent=1))' > workflow/schemas/config.schema.json
+
+images: all
+	cp results/figures/figure5_photographs.png docs/images/photographs.png
+	cp results/studies/patches/figures/matrix.png docs/images/matrix.png
+	$(BIN)/python docs/images/draw_rules.py > docs/images/rules.svg
 
 lock: .venv/extras
 	{ echo "# The versions that make installs. Written by make lock."; \

@@ -37,12 +37,10 @@ def draw(findings: xr.Dataset) -> Figure:
     axes.pcolormesh(*edges, colours, edgecolor="white", linewidth=1)
     axes.invert_yaxis()
     axes.xaxis.tick_top()
-    labels = [
-        spoken(kind).replace(" p", "\np") if "row" in kind else spoken(kind) for kind in kinds
-    ]
+    labels = [spoken(kind) for kind in kinds]
     axes.set_xticks(range(len(kinds)), labels, rotation=55, ha="left", va="center")
     for label in axes.get_xticklabels():
-        label.set(rotation_mode="anchor", linespacing=0.9)
+        label.set(rotation_mode="anchor")
     axes.set_yticks(range(len(names)), shortened(names))
     axes.tick_params(length=0, pad=5)
     axes.spines[:].set_visible(False)
