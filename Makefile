@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Each stamp holds the folder that it was made in, since a virtual environment cannot be moved.
-MOVED := $(shell test "$$(cat .venv/installed 2>/dev/null)" = "$$(pwd)" || echo moved)
+# The stamp holds the folder that it was made in, since a virtual environment cannot be moved.
+MOVED := $(shell test ! -f .venv/installed || test "$$(cat .venv/installed)" = "$$(pwd)" || echo moved)
 
 .PHONY: all test test-all lint bench schema lock images moved
 
