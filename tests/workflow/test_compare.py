@@ -59,6 +59,13 @@ def test_an_index_column_never_passes_as_a_feature(compare):
     assert compare("x.npy", "y.csv", "--y-index", "1", "--json")["distinguishable"] is False
 
 
+def test_a_shuffled_index_is_pointed_out(compare):
+    pd.DataFrame(X).sample(frac=1, random_state=0).to_csv("y.csv")
+    assert "not in order" in compare("x.npy", "y.csv")
+    pd.DataFrame(X).to_csv("y.csv")
+    assert "not in order" not in compare("x.npy", "y.csv")
+
+
 def test_mistakes_get_one_line(compare):
     np.save("short.npy", X[:9])
     labelled = pd.DataFrame(X, [f"s{i}" for i in range(40)], list("abcd"))
@@ -85,7 +92,7 @@ def test_out_saves_the_evidence_and_reruns_only_on_a_change(compare, tmp_path):
     at_once = compare("xs.npz", name, "--json")
     assert compare("xs.npz", name, "--json", "--out", "out") == at_once
 
-    folder = tmp_path / "out" / "comparisons" / "comparison"
+    folder = tmp_path / "out" / "comparisons" / "xs-b-y-1"
     witness = xr.load_dataset(folder / "witness.nc")
     np.testing.assert_allclose(witness["map_0"], Q, atol=1e-13)
     assert np.linalg.norm(witness["task_1"]) == pytest.approx(1)
@@ -95,6 +102,7 @@ def test_out_saves_the_evidence_and_reruns_only_on_a_change(compare, tmp_path):
 
     made = (folder / "gap.png").stat().st_mtime_ns
     compare("xs.npz", name, "--out", "out")
+    assert "x-x/report.html" in compare("x.npy", "x.npy", "--out", "out")
     assert (folder / "gap.png").stat().st_mtime_ns == made
     np.savez("xs.npz", first=X[:5])
     assert main(["verify", "out"]) == 1

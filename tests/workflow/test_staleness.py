@@ -164,6 +164,13 @@ def test_a_change_and_its_reversal(checkout, built):
     assert checkout.contents() == built.contents()
 
 
+@pytest.mark.slow
+def test_the_paper_target_says_when_it_leaves_the_report_behind(checkout):
+    assert "earlier run" not in checkout.snakemake("paper").stdout
+    checkout.configure(derivative={"seed": 1})
+    assert "report.html shows an earlier run" in checkout.snakemake("paper").stdout
+
+
 def test_a_change_undone_before_any_run(checkout):
     assert "noise" in checkout.stale_rules("--config", "noise={seed: 7}")
     assert checkout.stale_rules() == set()

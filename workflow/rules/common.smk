@@ -65,5 +65,7 @@ def judge_the_ledger():
         # `specgate run` works inside the results folder, where the user's shell is not.
         folder = Path.cwd() if RESULTS == "." else Path(RESULTS)
         see_also = folder / ("report.html" if "all" in targets else "figures")
+        if planner.is_behind("report.html"):
+            print(f"{folder / 'report.html'} shows an earlier run; the default target renews it.")
         if status := judge(folder / "claims.csv", see_also):
             sys.exit(status)

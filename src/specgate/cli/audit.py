@@ -1,12 +1,11 @@
 """specgate audit"""
 
 import re
-import unicodedata
 from argparse import Namespace
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from specgate.cli.naming import unused_name
 from specgate.cli.parser import Commands
 from specgate.errors import UserError
 
@@ -106,8 +105,4 @@ def _name(
         if alike and places(study.sources) <= places(entry["sources"]):
             return name
     paths = [options.paths[0], *([options.model] if options.model else [])]
-    plain = unicodedata.normalize("NFKD", " ".join(Path(path).resolve().stem for path in paths))
-    words = re.findall("[a-z0-9][a-z0-9_]*", plain.encode("ascii", "ignore").decode().lower())
-    stem = "-".join(words)[:56] or "study"
-    names = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
-    return next(name for name in names if name not in known)
+    return unused_name([Path(path).resolve().stem for path in paths], known, "study")

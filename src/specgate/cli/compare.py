@@ -8,6 +8,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from specgate.cli.naming import unused_name
 from specgate.cli.parser import Commands
 
 EXAMPLES = """\
@@ -41,7 +42,7 @@ def add_to(commands: Commands) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="save the witness, a figure and a report here"
     )
-    parser.add_argument("--name", default="comparison", help="its name in DIR/comparisons/")
+    parser.add_argument("--name", help="its name in DIR/comparisons/ (default: after X and Y)")
     tables = parser.add_argument_group(
         "ambiguous CSV files", "For one side alone, write --x-header, --y-index and so on."
     )
@@ -61,11 +62,16 @@ def compare(options: Namespace) -> int:
         table = {key: given.get(f"{side}_{key}", given.get(key)) for key in TABLE_OPTIONS}
         if table := {key: value for key, value in table.items() if value is not None}:
             entry[f"{side}_table"] = table
-    found = _in_workflow(entry, options.out, options.name) if options.out else _at_once(entry)
+    if options.out:
+        from specgate.store import open_dataset
+
+        folder = _in_workflow(entry, options.out, options.name)
+        found = open_dataset(folder / "comparison.nc")
+    else:
+        found = _at_once(entry)
     print(json.dumps(as_json(found), indent=1) if options.json else "\n".join(in_words(found)))
     if options.out:
-        page = options.out / "comparisons" / options.name / "report.html"
-        print(f"\nSee {page}", file=sys.stderr if options.json else sys.stdout)
+        print(f"\nSee {folder / 'report.html'}", file=sys.stderr if options.json else sys.stdout)
     return 0
 
 
@@ -85,13 +91,18 @@ def _at_once(entry: dict[str, Any]) -> Any:
         return run(files=files, **settings)["comparison"]
 
 
-def _in_workflow(entry: dict[str, Any], folder: Path, name: str) -> Any:
+def _in_workflow(entry: dict[str, Any], out: Path, name: str | None) -> Path:
+    """Build the comparison, in place of an earlier one of the same arrays. Return its folder."""
     from specgate.pipeline.workspace import Workspace
-    from specgate.store import open_dataset
 
-    _job(entry)  # to name a mistake as the user typed it
-    workspace = Workspace(folder)
+    _, settings = _job(entry)  # which names a mistake as the user typed it
+    workspace = Workspace(out)
     paths = {side: workspace.config_path(entry[side]) for side in "xy"}
+    known = workspace.config.get("comparisons") or {}
+    same = (key for key, other in known.items() if other and paths.items() <= other.items())
+    arrays = [settings["sides"][side]["arrays"][0] for side in "xy"]
+    parts = [f"{Path(label).stem} {array or ''}" for label, array in arrays]
+    name = name or next(same, None) or unused_name(parts, known, "comparison")
     workspace.define("comparisons", name, entry | paths)
     workspace.build([f"comparisons/{name}/report.html"])
-    return open_dataset(folder / "comparisons" / name / "comparison.nc")
+    return out / "comparisons" / name

@@ -1,7 +1,7 @@
 """Compare a user's representations: every array on one side with every array on the other."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -105,7 +105,7 @@ def _check(xs: list[StoredArray], ys: list[StoredArray]) -> None:
         if array.shape and first.shape and array.shape[0] != first.shape[0]:
             raise UserError(
                 f"{first.source} has {first.shape[0]} stimuli but {array.source} has "
-                f"{array.shape[0]}; each needs a row for every stimulus"
+                f"{array.shape[0]}; the first axis must count the same stimuli"
             )
     for x, y in product(xs, ys):
         if x.labels != y.labels and sorted(x.labels) == sorted(y.labels):
@@ -131,13 +131,20 @@ def _sweep(X: Representation, Y: Representation) -> Any:
     return 10.0 ** (np.clip(variance, -299, 305) + SWEEP_DECADES)
 
 
+def _notes(array: StoredArray) -> Iterator[str]:
+    yield from array.notes
+    numbers = [int(label) for label in array.labels if label.isdecimal()]
+    if len(numbers) == len(array.labels) and numbers != sorted(numbers):
+        yield "those labels are not in order, and rows are matched by position"
+
+
 def _describe(side: str, stored: list[StoredArray], layers: list[Representation]) -> dict[str, Any]:
     names = [array.path.name + (f":{array.name}" if array.name else "") for array in stored]
     facts = {
         "name": (names, "file and array"),
         "features": ([layer.shape[1] for layer in layers], "number of features"),
         "rank": ([layer.rank for layer in layers], "directions that stand above rounding"),
-        "notes": (["; ".join(array.notes) for array in stored], "how the file was read"),
+        "notes": (["; ".join(_notes(array)) for array in stored], "how the file was read"),
     }
     return {f"{side}_{key}": (side, v, {"long_name": about}) for key, (v, about) in facts.items()}
 

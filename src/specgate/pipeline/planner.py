@@ -24,6 +24,7 @@ from specgate.provenance.fingerprint import fingerprint
 from specgate.provenance.records import Record, Results
 from specgate.provenance.spec import Named, Spec, flatten
 from specgate.provenance.status import Fault, check_bytes, why_stale
+from specgate.provenance.verify import replaced_input
 
 
 class Planner:
@@ -46,6 +47,12 @@ class Planner:
             Invocation.of(self.workflow, self.results).save(self.results)
         except OSError as error:
             sys.exit(f"specgate: cannot write to {self.results.root}: {error.strerror}")
+
+    def is_behind(self, output: str) -> bool:
+        """Whether `output` exists, and one of its inputs has been remade since."""
+        with suppress(UserError):
+            return bool(replaced_input(self.results.record(output), self.results))
+        return False
 
     def step(
         self,

@@ -8,6 +8,7 @@ import json
 import os
 import resource
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -165,6 +166,7 @@ def main(root: str, spec_file: str, log: str, threads: str) -> int:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C needs no traceback
     if (status := warm.delegate(sys.argv[1:])) is None:
         status = main(*sys.argv[1:])
     sys.stdout.flush()

@@ -25,7 +25,7 @@ def find_faults(results: Results, plan: Mapping[str, Spec] | None) -> list[Fault
         if isinstance(found, Fault):
             return found
         if plan is None:
-            reason = _replaced_input(found, results)
+            reason = replaced_input(found, results)
         else:
             spec = plan[output]
             upstream = (
@@ -44,10 +44,12 @@ def find_faults(results: Results, plan: Mapping[str, Spec] | None) -> list[Fault
         outputs |= {name for spec in started for name in flatten(spec.outputs)}
         outputs |= {name for spec in started for name in flatten(spec.inputs)}
         outputs |= {name for name in plan if (results.root / name).exists()}
-    return list(filter(None, map(fault, sorted(outputs))))
+    faults = filter(None, map(fault, sorted(outputs)))
+    return sorted(faults, key=lambda found: found.reason.startswith("its input"))  # causes first
 
 
-def _replaced_input(record: Record, results: Results) -> str | None:
+def replaced_input(record: Record, results: Results) -> str | None:
+    """Which input has been remade since, by the records alone."""
     for name, origin in record["inputs"].items():
         try:
             if results.record(name)["sha256"] != origin["sha256"]:

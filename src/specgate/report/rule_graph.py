@@ -63,9 +63,10 @@ def rule_graph_svg(parents: Mapping[str, list[str]]) -> str:
                 f'<text x="{left[i] + widths[i] / 2}" y="{y[rule, i] + 4}">{escape(rule)}</text>'
             )
 
-    size = f"{left[-1] + widths[-1] + 4} {max(y.values()) + ROW // 2}"
+    width, height = left[-1] + widths[-1] + 4, max(y.values()) + ROW // 2
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {size}" role="img" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
+        'role="img" '
         'aria-label="The rule graph" font-family="monospace" font-size="11" text-anchor="middle">\n'
         '<rect width="100%" height="100%" fill="white"/>\n' + "\n".join(shapes()) + "\n</svg>\n"
     )
