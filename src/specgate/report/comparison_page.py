@@ -19,7 +19,7 @@ def write_page(
 ) -> None:
     comparison = open_dataset(root / "comparisons" / name / "comparison.nc")
     meanings = {s: comparison[s].attrs["long_name"] for s in comparison.attrs["scores"].split()}
-    context = {"figure": figure, "meanings": meanings, "scope": SCOPE}
+    context = {"name": name, "figure": figure, "meanings": meanings, "scope": SCOPE}
     helpers = {"number": number, "outcome": outcome}
     render(
         "comparison.html", page, root, records, files, **context, **helpers, **as_json(comparison)
