@@ -83,7 +83,7 @@ def test_the_outputs(audited):
     folder, done = audited
     assert done.stdout.endswith(f"The report is {STUDY}/report.html\n")
     assert "'torn.png'" in done.stdout
-    assert "0 hidden, 1 non-image" in done.stdout
+    assert "0 hidden, 1 in other formats" in done.stdout
     maps = {row["source"]: row for row in rows(folder / STUDY / "maps.csv")}
     assert set(maps) == {"'=1+1.png", *NAMES[1:]}
     row, F = maps[NAMES[1]], PIXELS[1] / 255

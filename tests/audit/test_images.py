@@ -130,11 +130,12 @@ def test_what_a_folder_skips(tmp_path):
     for name in ("a.png", "deep/b.PNG", ".hidden.png", ".git/c.png", "out/d.png", "old/e.png"):
         save(tmp_path / name, format="png")
     (tmp_path / "old" / ".specgate").mkdir()
-    (tmp_path / "notes.txt").touch()
+    for name in ("README", "notes.txt", "phone1.HEIC", "phone2.heic"):
+        (tmp_path / name).touch()
     (tmp_path / "deep" / "circle").symlink_to(tmp_path)
     listing = list_sources([tmp_path], tmp_path / "out")
     assert list(listing.files) == ["a.png", "deep/b.PNG"]
-    assert listing.skipped == "Files skipped: 2 hidden, 1 non-image."
+    assert listing.skipped == "Files skipped: 2 hidden, 4 in other formats (such as .heic, .txt)."
 
 
 def test_labels_tell_files_apart_without_saying_where_they_lie(tmp_path):

@@ -10,6 +10,7 @@ from specgate.errors import UserError
 from specgate.sources.formats.names import BINARY_SUFFIXES, split_source
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp")
+MOST_SUFFIXES = 5  # named among the skipped files
 
 
 @dataclass
@@ -19,12 +20,16 @@ class Listing:
     files: dict[str, Path] = field(default_factory=dict)
     arrays: list[tuple[str, str]] = field(default_factory=list)  # label, and the name in the file
     hidden: int = 0
-    other: int = 0
+    other: list[Path] = field(default_factory=list)
 
     @property
     def skipped(self) -> str:
-        text = f"Files skipped: {self.hidden:,} hidden, {self.other:,} non-image."
-        return text if self.hidden or self.other else ""
+        # The suffixes are named since some may be pictures, such as a phone's .heic files.
+        suffixes = Counter(_printable(path.suffix.lower()) for path in self.other if path.suffix)
+        commonest = [suffix for suffix, _ in suffixes.most_common(MOST_SUFFIXES)]
+        kinds = f" (such as {', '.join(commonest)})" if commonest else ""
+        counts = f"{self.hidden:,} hidden, {len(self.other):,} in other formats{kinds}"
+        return f"Files skipped: {counts}." if self.hidden or self.other else ""
 
 
 def list_sources(sources: Sequence[Path], results: Path) -> Listing:
@@ -35,8 +40,7 @@ def list_sources(sources: Sequence[Path], results: Path) -> Listing:
     tails = _distinct_tails([path for path, _ in picks])
 
     def add(label: str, path: Path) -> str:
-        text = os.fsencode(label).decode(errors="backslashreplace")
-        text = labelled.setdefault(path.parent.resolve() / path.name, text)
+        text = labelled.setdefault(path.parent.resolve() / path.name, _printable(label))
         listing.files.setdefault(text, path)
         return text
 
@@ -52,13 +56,17 @@ def list_sources(sources: Sequence[Path], results: Path) -> Listing:
         elif path.suffix.lower() in IMAGE_SUFFIXES:
             add(tail, path)
         else:
-            listing.other += 1
+            listing.other.append(path)
     if not listing.files:
         raise UserError(
             f"found no images ({' '.join(IMAGE_SUFFIXES)}) in {str(sources[0])!r}; "
             f"arrays ({' '.join(BINARY_SUFFIXES)}) are read from files that you name"
         )
     return listing
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _split(source: Path) -> tuple[Path, str]:
@@ -95,4 +103,4 @@ def _images_under(folder: Path, results: Path, listing: Listing, seen: set[Path]
         elif path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
             yield path
         else:
-            listing.other += 1
+            listing.other.append(path)
