@@ -156,3 +156,21 @@ def test_figures_of_one_map_with_hostile_names(findings_of):
     assert figures["layers"].axes[0].get_yticklabels()[0].get_text() == "$\\frac{$ "
     texts = [text.get_text() for text in figures["matrix"].axes[0].texts]
     assert [texts.count(word) for word in ("blind", "sees", "fails")] == [7, 7, 14]
+
+
+@pytest.mark.parametrize("working", [["gate"], []])
+def test_figures_offer_no_curve_or_scale_for_a_descriptor_that_fails(findings_of, working):
+    findings = findings_of(MAPS, working, broken=lambda F: None)
+    with house_style():
+        curves, layers = (drawings()[name](findings) for name in ("curves", "layers"))
+    assert [text.get_text() for legend in curves.legends for text in legend.get_texts()] == working
+    empty = [axes for axes in layers.axes if axes.texts and axes.texts[0].get_text() == "no values"]
+    assert [axes.get_title("left") for axes in empty] == ["broken"]
+
+
+def test_close_values_get_ticks_that_differ(findings_of):
+    findings = findings_of(1 + 1e-3 * MAPS, ["mean"])
+    with house_style():
+        axes = drawings()["layers"](findings).axes[0]
+    labels = [tick.get_text() for tick in axes.get_xticklabels()]
+    assert len(set(labels)) == len(labels) > 1

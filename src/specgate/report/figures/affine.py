@@ -35,6 +35,6 @@ def draw(affine: xr.Dataset) -> Figure:
     line.plot(centered, "o-", color=INK, clip_on=False)
     line.set(title="(b) With centering", xlabel="gain a", ylabel="largest absolute change")
     line.set_ylim(0, 1.15 * centered.max() or 1e-16)
-    line.yaxis.set_major_formatter("{x:.2g}")
+    line.yaxis.set_major_formatter("{x:g}")
     label_values(line.xaxis, gains)
     return figure

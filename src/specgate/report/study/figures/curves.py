@@ -39,12 +39,13 @@ def draw(findings: xr.Dataset) -> Figure:
 
     figure = new_figure(5.6 + 0.16 * (len(names) // 4))
     panels = figure.subplots(-(-len(graded) // COLUMNS), COLUMNS, sharey=True).ravel()
-    highest = 1.0
+    highest, drawn = 1.0, np.zeros(len(names), bool)
     for axes, kind in zip(panels, graded, strict=False):
         cases, column = findings["kind"].values == kind, findings.sel(transformation=kind)
         for i in np.flatnonzero(column["verdict"].values == "sensitive"):
             axes.plot(change[i, cases], **styles[i], markersize=3, linewidth=1, clip_on=False)
             highest = np.fmax.reduce(change[i, cases], initial=highest)
+            drawn[i] |= np.isfinite(change[i, cases]).any()
         axes.set(title=spoken(kind), xlabel=column["unit"].item())
         label_values(axes.xaxis, findings["strength"].values[cases].tolist())
     for axes in panels[len(graded) :]:
@@ -53,6 +54,6 @@ def draw(findings: xr.Dataset) -> Figure:
     panels[0].set_ylim(0, 1.3 * highest)
     panels[0].yaxis.set_major_formatter("{x:g}")
     figure.supylabel(f"mean change, in {'spreads' if relative else 'its own units'}", size=8.5)
-    keys = [Line2D([], [], **style) for style in styles]
-    figure.legend(keys, shortened(names), loc="outside lower center", ncols=4)
+    keys = [Line2D([], [], **styles[i]) for i in np.flatnonzero(drawn)]
+    figure.legend(keys, shortened(names[drawn]), loc="outside lower center", ncols=4)
     return figure

@@ -34,7 +34,10 @@ def draw(findings: xr.Dataset) -> Figure:
         axes.plot(median, y, "|", color=INK, markersize=8)
         axes.set_title(name)
         axes.xaxis.set_major_locator(MaxNLocator(3))
-        axes.xaxis.set_major_formatter("{x:.3g}")
+        axes.xaxis.set_major_formatter("{x:g}")
+        if np.isnan(quantiles).all():
+            axes.set_xticks([])
+            axes.text(0.5, 0.5, "no values", c="0.4", ha="center", transform=axes.transAxes)
     flat = findings["count"].sel(status="flat") / findings["count"].sum("status")
     last = panels[len(names)]
     bars = last.barh(y, flat.values, 0.5, color="#d55e00")
