@@ -57,9 +57,9 @@ def test_commands(checkout, page):
 @pytest.mark.slow
 def test_the_figure_and_the_experiment_that_the_docs_add(checkout):
     page = (ROOT / "docs" / "extending.md").read_text()
-    for path, code in re.findall(
-        r"`((?:src|workflow)/\S+)`[^`]*```python\n(.*?)```", page, re.DOTALL
-    ):
+    blocks = re.findall(r"`((?:src|workflow)/\S+)`.*?```python\n(.*?)```", page, re.DOTALL)
+    assert len(blocks) == page.count("```python")
+    for path, code in blocks:
         with (checkout.root / path).open("a") as file:
             file.write(code)
     assert checkout.stale_rules() == {"figure_bound", "power", "report", "crate"}
