@@ -84,6 +84,13 @@ def test_a_wrong_config_stops_the_run_before_any_job(tmp_path):
     assert not checkout.results.exists()
 
 
+def test_a_rule_whose_module_is_missing_stops_the_run_before_any_job(tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    (tmp_path / "src/specgate/experiments/noise.py").unlink()
+    assert "rule noise needs specgate.experiments.noise" in refusal(checkout.snakemake(check=False))
+    assert not checkout.records()
+
+
 def test_a_changed_photograph_is_refused(tmp_path):
     checkout = Checkout.fresh(tmp_path)
     checkout.append("resources/photos/ascent.png", "\0")

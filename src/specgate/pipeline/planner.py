@@ -20,7 +20,7 @@ from snakemake.io import ancient, apply_wildcards
 from specgate.errors import UserError
 from specgate.pipeline.invocation import SURVEY_VARIABLE, Invocation
 from specgate.provenance.files import HashCache, write_json
-from specgate.provenance.fingerprint import fingerprint
+from specgate.provenance.fingerprint import fingerprint, locate
 from specgate.provenance.records import Record, Results
 from specgate.provenance.spec import Named, Spec, flatten
 from specgate.provenance.status import Fault, check_bytes, why_stale
@@ -88,6 +88,8 @@ class Planner:
                     step = given(function)
                     locations = {label: Path(path) for label, path in given(files).items()}
                     modules = [name.partition(":")[0] for name in (step, driver) if name]
+                    if absent := [module for module in modules if not locate(module)]:
+                        raise UserError(f"rule {rule.name} needs {absent[0]}, which does not exist")
                     spec = Spec(
                         rule.name,
                         "/".join([rule.name, *key]),
