@@ -4,8 +4,7 @@ So a user's descriptor does not depend on the code of the built-in ones, nor the
 `libraries` is there for the spec and the record alone: the versions that the user's code imports.
 """
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ import xarray as xr
 from specgate.descriptors.panel import Panel
 from specgate.experiments.audit import responses, values
 from specgate.pipeline.drivers.datasets import provenance_attributes
+from specgate.pipeline.drivers.dividing import in_threads, shard_of
 from specgate.pipeline.job import Job
 from specgate.progress import progress
 from specgate.sources.collection import Collection
@@ -44,13 +44,7 @@ def _run(
     libraries: dict[str, str] | None = None,
 ) -> None:
     """Shards are whole batches, so descriptors see the same arrays however the work is cut."""
-    batches = range(*(maps.batch_count * edge // shards for edge in (shard, shard + 1)))
-
-    def parts() -> Iterator[xr.Dataset]:
-        with ThreadPoolExecutor(job.threads) as pool:
-            apply = pool.map if job.threads > 1 else map  # a user's code stays on the main thread
-            for first in range(0, len(batches), job.threads):
-                yield from apply(experiment, map(maps.maps, batches[first : first + job.threads]))
-
-    counted = progress(parts(), doing, "batch", len(batches))
+    batches = shard_of(maps.batch_count, shard, shards)
+    parts = in_threads(experiment, map(maps.maps, batches), job.threads)
+    counted = progress(parts, doing, "batch", len(batches))
     write_dataset(job.outputs["dataset"], counted, provenance_attributes(job))

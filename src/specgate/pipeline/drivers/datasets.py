@@ -3,13 +3,13 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from specgate.pipeline.drivers.dividing import in_threads, shard_of
 from specgate.pipeline.job import Job
 from specgate.provenance.records import seeds_in
 from specgate.store import open_dataset, write_dataset
@@ -29,18 +29,11 @@ def dataset(step: Callable[..., Any], job: Job) -> None:
 def experiment(step: Callable[..., xr.Dataset], job: Job, shard: int = 0, shards: int = 1) -> None:
     """The step gets slices of the input `collection`, a few at a time, so memory stays flat."""
     maps = open_dataset(job.inputs["collection"])["maps"]
-    start, stop = (len(maps) * edge // shards for edge in (shard, shard + 1))
+    own = shard_of(len(maps), shard, shards)
     size = max(1, SLICE_PIXELS // (maps.shape[1] * maps.shape[2]))
-    cuts = [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
-
-    def parts() -> Iterator[xr.Dataset]:
-        with ThreadPoolExecutor(job.threads) as pool:
-            for first in range(0, len(cuts), job.threads):
-                # Only this thread reads, since HDF5 is not thread-safe.
-                slices = [maps[cut].load() for cut in cuts[first : first + job.threads]]
-                yield from pool.map(lambda part: step(part, **job.arguments), slices)
-
-    write_dataset(job.outputs["dataset"], parts(), provenance_attributes(job))
+    slices = (maps[first : min(first + size, own.stop)].load() for first in own[::size])
+    parts = in_threads(lambda part: step(part, **job.arguments), slices, job.threads)
+    write_dataset(job.outputs["dataset"], parts, provenance_attributes(job))
 
 
 def merge(shards: list[Path], dataset: Path) -> None:

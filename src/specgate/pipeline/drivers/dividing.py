@@ -1,0 +1,33 @@
+"""Divide an experiment's work among shards, and a shard's among threads."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def shard_of(count: int, shard: int, shards: int) -> range:
+    """This shard's part of `range(count)`.
+
+    >>> [shard_of(5, shard, 2) for shard in (0, 1)]
+    [range(0, 2), range(2, 5)]
+    """
+    return range(count * shard // shards, count * (shard + 1) // shards)
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """`map`, a few items at a time. Only the caller's thread reads them: HDF5 is not thread-safe.
+
+    >>> list(in_threads(abs, [-1, 2, -3], threads=2))
+    [1, 2, 3]
+    """
+    if threads == 1:  # a user's code stays on the main thread
+        yield from map(function, items)
+        return
+    items = iter(items)
+    with ThreadPoolExecutor(threads) as pool:
+        while few := list(islice(items, threads)):
+            yield from pool.map(function, few)
