@@ -36,12 +36,12 @@ def run(
     sees, vacuous, doubtful, predicted = np.zeros((4, *shape), bool)
     for m, X in enumerate(F):
         changed = _changes(X, np.random.default_rng(seeds[m]), gain, offset)
-        original = _representation(X)
+        original, gate_before, spans_all = _representation(X), gate(X), _spans_all(X)
         for c, name in enumerate(SEEN_BY):
             Y = changed[name]
-            effect[m, c, 0] = abs(gate(Y) - gate(X))
+            effect[m, c, 0] = abs(gate(Y) - gate_before)
             sees[m, c, 0] = effect[m, c, 0] > tolerance
-            predicted[m, c] = list(_predicted(name, X, Y, tolerance))
+            predicted[m, c] = list(_predicted(name, X, Y, spans_all and _spans_all(Y), tolerance))
             other = _representation(Y)
             for o, b in ((1, ridge), (2, 0)):
                 if original is None or other is None:
@@ -80,15 +80,21 @@ def _changes(F: Floats, rng: Generator, gain: float, offset: float) -> dict[str,
     }
 
 
-def _predicted(change: str, X: Floats, Y: Floats, tolerance: float) -> Iterator[bool]:
+def _predicted(
+    change: str, X: Floats, Y: Floats, both_span_all: bool, tolerance: float
+) -> Iterator[bool]:
     blind = set(OBSERVERS) - set(SEEN_BY[change])
     # The gate's one mean is all that an orthogonal map can disturb.
     if change == "orthogonal" and max(abs(X.mean()), abs(Y.mean())) < tolerance * X.std():
         blind.add("gate")
     # Columns that span every centered signal span the same space, however they are changed.
-    if all(np.linalg.matrix_rank(F - F.mean(axis=0)) >= len(F) - 1 for F in (X, Y)):
+    if both_span_all:
         blind.add("cca")
     return (observer not in blind for observer in OBSERVERS)
+
+
+def _spans_all(F: Floats) -> bool:
+    return bool(np.linalg.matrix_rank(F - F.mean(axis=0)) >= len(F) - 1)
 
 
 def _representation(F: Floats) -> Representation | None:
