@@ -34,7 +34,7 @@ def image_batches(files: Mapping[str, Path], notes: list[str]) -> Iterator[Batch
 
 
 def decode(path: Path, label: str) -> list[Maps]:
-    """Each page as (y, x, colour), in grey or RGB and without alpha. None if the file is broken."""
+    """Each page as (y, x, colour), in grey or RGB and without alpha. A broken file has none."""
     content = np.fromfile(path, np.uint8)
     name: Any = os.fsencode(path)  # OpenCV takes no str that is not UTF-8
     try:
