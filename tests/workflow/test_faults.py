@@ -84,10 +84,13 @@ def test_a_wrong_config_stops_the_run_before_any_job(tmp_path):
     assert not checkout.results.exists()
 
 
-def test_a_rule_whose_module_is_missing_stops_the_run_before_any_job(tmp_path):
+@pytest.mark.parametrize(
+    ("who", "module"), [("rule noise", "experiments.noise"), ("a figure", "report.figures.noise")]
+)
+def test_a_rule_whose_module_is_missing_stops_the_run_before_any_job(tmp_path, who, module):
     checkout = Checkout.fresh(tmp_path)
-    (tmp_path / "src/specgate/experiments/noise.py").unlink()
-    assert "rule noise needs specgate.experiments.noise" in refusal(checkout.snakemake(check=False))
+    (tmp_path / f"src/specgate/{module.replace('.', '/')}.py").unlink()
+    assert f"{who} needs specgate.{module}," in refusal(checkout.snakemake(check=False))
     assert not checkout.records()
 
 

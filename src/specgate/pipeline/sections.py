@@ -1,6 +1,7 @@
 """What the rule files tell the report about their outputs."""
 
 import ast
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,6 +42,6 @@ def page_templates(page: str) -> dict[str, Path]:
 def caption_of(module: str) -> tuple[str, str]:
     """A figure's title and caption: the first line of its module's docstring, and the rest."""
     if (path := locate(module)) is None:
-        raise ModuleNotFoundError(module)
+        sys.exit(f"specgate: a figure needs {module}, which does not exist")
     title, _, caption = (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")
     return title, " ".join(caption.split())
