@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 LATEX_SYMBOLS = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -78,13 +78,21 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) 
         return "" if value != value else value
 
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
-        writer = csv.writer(file, lineterminator="\n")
+        # Python quotes only the line breaks of its own terminator, so that must hold both kinds.
+        writer = csv.writer(_WithUnixLines(file), lineterminator="\r\n")
         writer.writerow(map(cell, header))
         writer.writerows(map(cell, row) for row in rows)
 
 
+class _WithUnixLines(NamedTuple):
+    file: TextIO
+
+    def write(self, row: str) -> None:
+        self.file.write(row.removesuffix("\r\n") + "\n")
+
+
 def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", text.replace("\n", " "))
+    return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", " ".join(text.splitlines()))
 
 
 def _is_formula(text: str) -> bool:
@@ -92,7 +100,7 @@ def _is_formula(text: str) -> bool:
 
 
 def _latex_text(text: str) -> str:
-    escaped = "".join(LATEX_SYMBOLS.get(sign, sign) for sign in text)
+    escaped = "".join(LATEX_SYMBOLS.get(sign, sign) for sign in " ".join(text.splitlines()))
     return f"${escaped}$" if re.fullmatch(r"-[\d.]+", text) else escaped
 
 
