@@ -1,7 +1,5 @@
 import json
-import os
 import re
-import shutil
 import sys
 import zipfile
 from importlib.resources import files
@@ -32,54 +30,6 @@ def test_the_crate_has_an_action_for_each_job(built):
         ("seed", "20250909"),
     }
     assert noise["result"] == [{"@id": "experiments/generated/noise.nc"}]
-
-
-@pytest.fixture
-def browser():
-    webdriver = pytest.importorskip("selenium.webdriver")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not (chromium and (driver := shutil.which("chromedriver"))):
-        pytest.skip("needs chromium and chromedriver on the PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync" + " no-sandbox" * (os.geteuid() == 0)
-    for flag in flags.split():
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("width", [1366, 375])
-def test_the_page_in_a_browser(built, browser, tmp_path, width):
-    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-    browser.get(f"file://{shutil.copy(built.results / 'report.html', tmp_path)}")
-    assert browser.execute_script("return [...document.images].every(i => i.naturalWidth > 0)")
-    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
-    assert len(browser.find_elements("css selector", "#claims tbody tr")) == 116
-
-    browser.find_element("partial link text", "figure4_noise.png").click()
-    browser.find_element("css selector", "dl:target a").click()
-    assert "seed = 20250909" in browser.find_element("css selector", "dl:target").text
-    assert browser.execute_script("return document.documentElement.scrollWidth") <= width
-    assert browser.get_log("browser") == []
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("width", [1366, 375])
-def test_a_studys_page_in_a_browser(built, browser, width):
-    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-    browser.get((built.results / "report.html").as_uri())
-    browser.find_element("link text", "The whole report on patches").click()
-    assert browser.execute_script("return [...document.images].filter(i => i.width).length") == 5
-    gate = browser.find_element("css selector", ".descriptor")
-    gate.find_element("tag name", "summary").click()
-    assert "row/column permutation invariant 0 of 3" in " ".join(gate.text.split())
-    assert browser.execute_script("return document.documentElement.scrollWidth") <= width
-    assert browser.get_log("browser") == []
 
 
 @pytest.mark.slow

@@ -1,7 +1,6 @@
 """What every page shares: the templates, embedded figures, and each output's lineage."""
 
 import base64
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from markupsafe import Markup
 
 from specgate.provenance.records import Record
 from specgate.report.rule_graph import rule_graph_svg, rule_parents
+from specgate.report.wording import anchor, counted
 
 
 def render(
@@ -34,7 +34,8 @@ def render(
     markdown = MarkdownIt("js-default")  # with tables, and without raw HTML
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
     environment.filters |= {
-        "anchor": lambda output: "o" + hashlib.sha256(output.encode()).hexdigest()[:10],
+        "anchor": anchor,
+        "counted": counted,
         "png": lambda output: (
             "data:image/png;base64," + base64.b64encode((root / output).read_bytes()).decode()
         ),
@@ -42,11 +43,19 @@ def render(
             markdown.render((root / output).read_text(encoding="utf-8"))
             .replace("<table>", '<div class="wide"><table>')
             .replace("</table>", "</table></div>")
+            .replace(' style="text-align:right">', ' class="number">')
         ),
     }
     environment.globals |= {
         "records": records,
+        "dates": _dates(records),
         "rule_graph": Markup(rule_graph_svg(rule_parents(records))),
     }
     text = environment.get_template(template).render(context)
     page.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def _dates(records: Mapping[str, Record]) -> str:
+    """When the jobs ran. Outputs that were still current may be older than the page."""
+    days = sorted({record["started"][:10] for record in records.values()})
+    return f"between {days[0]} and {days[-1]} (UTC)" if days[1:] else f"on {days[0]} (UTC)"
