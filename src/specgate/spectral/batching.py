@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from specgate.aliases import Floats, Maps
+from specgate.tensors import as_array
 
 BLOCK_PIXELS = 2**17  # 1 MB of float64
 # A thread holds about three float64 copies of its block, so all threads stay under 48 MB.
@@ -24,7 +25,7 @@ np.empty(PIXELS_IN_FLIGHT)
 
 def as_maps(F: ArrayLike) -> Maps:
     """Return `F` as an array of real maps, without copying it. Masked pixels become NaN."""
-    maps = np.asarray(F)
+    maps = as_array(F)
     if not (maps.dtype.kind == "f" or np.can_cast(maps.dtype, np.float64)):
         raise TypeError(f"maps must hold real numbers, not {maps.dtype}")
     if maps.ndim < 2 or min(maps.shape[-2:]) < 2:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from specgate.aliases import Floats, Maps
 from specgate.spectral.batching import blockwise, with_labels
+from specgate.tensors import as_array
 
 
 def at_each_rho(
@@ -53,7 +54,7 @@ def at_each_rho(
 
 
 def _as_sizes(rho: ArrayLike) -> Floats:
-    given = np.asarray(rho)
+    given = as_array(rho)
     if not np.can_cast(given.dtype, np.float64, "same_kind"):
         raise TypeError(f"rho must hold real numbers, not {given.dtype}")
     sizes = given.astype(np.float64)
