@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from specgate.descriptors.descriptor import Descriptor
     from specgate.spectral import (
         apply_gate,
         certified_interval,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Descriptor",
     "apply_gate",
     "certified_interval",
     "concentration",
@@ -30,11 +32,16 @@ __all__ = [
     "worst_disturbance",
 ]
 
+# Where each name is defined, if not in specgate.spectral.
+_HOMES = {
+    "Descriptor": "specgate.descriptors.descriptor",
+}
+
 
 # Lazy, because every workflow job imports this package, and must set BLAS's threads before NumPy.
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        return getattr(import_module("specgate.spectral"), name)
+        return getattr(import_module(_HOMES.get(name, "specgate.spectral")), name)
     if name in ("nn", "readout", "spectral"):
         return import_module(f"specgate.{name}")
     raise AttributeError(f"module 'specgate' has no attribute {name!r}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from specgate.aliases import Floats
 from specgate.descriptors.panel import Readings
+from specgate.errors import UserError
 from specgate.settings.studies import DCT
 from specgate.spectral import difference_energy, gate, participation
 from specgate.spectral.batching import BLOCK_PIXELS, squared_norms
@@ -73,6 +74,15 @@ DESCRIPTORS: dict[str, Callable[[Block], Floats]] = {
     "kurtosis": _kurtosis,
     "active_fraction": lambda block: (block.F > 0).mean(axis=(1, 2)),
 }
+
+
+def built_in_function(name: str) -> Callable[[Floats], Floats]:
+    """The built-in descriptor of this name, as a function of a batch (N, H, W)."""
+    if name not in DESCRIPTORS and not DCT.fullmatch(name):
+        choice = ", ".join(DESCRIPTORS)
+        raise UserError(f"no descriptor is called {name!r}; choose from {choice} and dct_U_V")
+    group = BuiltIn([name])
+    return lambda maps: group(maps).values[:, 0]
 
 
 class BuiltIn:

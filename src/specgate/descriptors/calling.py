@@ -1,0 +1,123 @@
+"""Call a descriptor of any kind on NumPy maps."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specgate.aliases import Floats
+from specgate.descriptors.descriptor import Descriptor, is_module, parameters_of
+from specgate.tensors import as_array
+from specgate.transforms.colour import in_colour, in_grey
+
+
+class BadAnswer(ValueError):
+    """The descriptor returned something other than real numbers, one item for each map."""
+
+
+def evaluate(descriptor: Descriptor, maps: Floats, originals: Floats | None = None) -> list[Floats]:
+    """A flat vector for each map of a batch (N, H, W) or (N, H, W, 3).
+
+    A metric of two images needs `originals`, a batch of as many maps. What it raises passes on.
+
+    >>> evaluate(Descriptor(np.ptp), np.array([[[0.0, 2], [1, 5]]]))
+    [array([5.])]
+    """
+    answers = Caller(descriptor)(maps, originals)
+    return [answer.astype(np.float64).ravel() for answer in answers]
+
+
+class Caller:
+    """Gives a descriptor its own copy of the maps, in the form that it wants."""
+
+    def __init__(self, descriptor: Descriptor) -> None:
+        self.descriptor = descriptor
+        self.takes_batches = descriptor.batched or descriptor.torch
+        parameters = parameters_of(descriptor.function)
+        self._unset = {name for name, each in parameters.items() if each.default is None}
+
+    def __call__(self, maps: Floats, originals: Floats | None = None) -> list[NDArray[Any]]:
+        """Its answer for each map, in the shape and dtype that it gave."""
+        convert = in_colour if self.descriptor.color else in_grey
+        batches = [convert(maps)]
+        if self.descriptor.reference:
+            batches.insert(0, convert(maps if originals is None else originals))
+        # A range that is ours to fill in belongs to one original.
+        alone = self.descriptor.reference and "data_range" in self._unset
+        if self.takes_batches and len(maps) > 1 and not alone:
+            answer = self._call(batches)
+            if answer.shape[:1] == (len(maps),):
+                return [np.asarray(each) for each in answer]
+        # Many of a library's functions reduce over the batch as well, so they get batches of one.
+        return [self._one([batch[i : i + 1] for batch in batches]) for i in range(len(maps))]
+
+    def _one(self, batches: list[Floats]) -> NDArray[Any]:
+        if not self.takes_batches:
+            return self._call([batch[0] for batch in batches])
+        answer = self._call(batches)
+        if answer.ndim and len(answer) != 1:
+            raise BadAnswer(f"returned shape {answer.shape} for a batch of one map")
+        return np.asarray(answer[0]) if answer.ndim else answer
+
+    def _call(self, arrays: list[Floats]) -> NDArray[Any]:
+        function, options = self.descriptor.function, self._options(arrays[0])
+        if not self.descriptor.torch:
+            return _as_numbers(function(*(array.copy() for array in arrays), **options))
+        import torch
+
+        tensors = [as_tensor(self.descriptor, array) for array in arrays]
+        with torch.no_grad(), evaluation_mode(function):
+            return _as_numbers(function(*tensors, **options))
+
+    def _options(self, original: Floats) -> dict[str, Any]:
+        """What scikit-image's functions, and those like them, cannot tell from a float array."""
+        options: dict[str, Any] = {}
+        if self.descriptor.reference and "data_range" in self._unset:
+            options["data_range"] = max(1.0, float(np.ptp(original)))
+        if self.descriptor.color and "channel_axis" in self._unset:
+            options["channel_axis"] = -1
+        return options
+
+
+def as_tensor(descriptor: Descriptor, maps: Floats) -> Any:
+    """A copy of the batch as (N, C, H, W): in float64, or in a module's dtype and on its device."""
+    import torch
+
+    channels_first = maps[:, None] if maps.ndim == 3 else np.moveaxis(maps, 3, 1)
+    tensor = torch.from_numpy(np.array(channels_first, np.float64, order="C"))
+    module: Any = descriptor.function
+    owned = chain(module.parameters(), module.buffers()) if is_module(module) else ()
+    like = next((each for each in owned if each.is_floating_point()), None)
+    return tensor if like is None else tensor.to(like.device, like.dtype)
+
+
+@contextmanager
+def evaluation_mode(function: Any) -> Iterator[None]:
+    """In training mode a module would drop units at random, and learn our maps' statistics."""
+    training = [each for each in function.modules() if each.training] if is_module(function) else []
+    for layer in training:
+        layer.training = False
+    try:
+        yield
+    finally:
+        for layer in training:
+            layer.training = True
+
+
+def _as_numbers(answer: Any) -> NDArray[Any]:
+    if np.ma.is_masked(answer):
+        raise BadAnswer("returned a masked value")
+    try:
+        numbers = as_array(answer)
+        if numbers.dtype == object:  # such as a Fraction, or an integer of many digits
+            numbers = np.vectorize(float, otypes=[float])(numbers)
+    except (TypeError, ValueError):
+        raise BadAnswer(f"returned {type(answer).__name__}, not real numbers") from None
+    if not (numbers.dtype.kind == "f" or np.can_cast(numbers.dtype, np.float64)):
+        raise BadAnswer(f"returned {type(answer).__name__} of {numbers.dtype}, not real numbers")
+    if not numbers.size:
+        raise BadAnswer("returned an empty array")
+    return numbers.copy()  # the function may use its array again
