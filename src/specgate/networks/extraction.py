@@ -1,0 +1,65 @@
+"""`specgate.features`: the maps of a network's layers, in one call."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from specgate.aliases import Maps
+from specgate.networks.planning import require_libraries
+
+if TYPE_CHECKING:
+    import torch
+
+    from specgate.networks.inspection import Stated
+    from specgate.networks.loading import Model
+
+
+def features(
+    model: "Model",
+    images: Any,
+    layers: Sequence[str],
+    *,
+    pool: str | None = None,
+    layout: "Stated | Mapping[str, Stated] | None" = None,
+    preprocess: Callable[[Any], Any] | None = None,
+    device: "str | torch.device | None" = None,
+) -> dict[str, Maps]:
+    """Run a model on images, and return each named layer's maps as an (N, C, H, W) array.
+
+    Parameters
+    ----------
+    model
+        A torch module, which is left as it was found; a timm or transformers model, as a folder
+        or as `org/name` or `org/name@revision` on the Hugging Face hub; or `FILE.py:FUNCTION`.
+    images
+        Arrays (H, W) or (H, W, 3), PIL images or paths, which get the model's preprocessing.
+        Floats have white at 1. A tensor (N, C, H, W) goes into the model as it is.
+    layers
+        Names, as in `model.named_modules()`. `relu#2` is the second call of `relu`.
+    pool
+        For one vector an image: "mean" or "max" over the positions, the "class" token, or
+        "flatten" for all of the maps.
+    layout
+        For a layer that is refused: its axes, as in "NHWC" or "NLC", or a function from its output
+        to (N, C, H, W). A dict gives one for each layer.
+    preprocess
+        From an image to a (C, H, W) tensor, in place of the model's own. Tensors get it too.
+    device
+        Where to run. A module that lies elsewhere is copied there.
+
+    Raises
+    ------
+    ValueError
+        If a layer does not exist, or a disturbed part of the input does not show in that part of
+        its maps. Images far from the model's range give a warning.
+    """
+    require_libraries(model)
+    from specgate.networks.loading import load  # which imports torch
+
+    network = load(model, preprocess=preprocess, layout=layout, device=device)
+    earlier = network.warnings
+    found = network.features(images, layers, pool=pool)
+    for sentence in network.warnings:
+        if sentence not in earlier:
+            warnings.warn(sentence, stacklevel=2)
+    return found

@@ -1,0 +1,84 @@
+"""Run a module and watch its layers, leaving it as it was found."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import torch
+
+from specgate.errors import UserError
+from specgate.usercode import describe_error
+
+Watcher = Callable[[str, Any], None]  # gets a layer's name and its output
+
+
+class Enough(BaseException):
+    """A watcher raises this to end the pass. No `except Exception` in a model can swallow it."""
+
+
+def modules_by_name(model: torch.nn.Module) -> dict[str, torch.nn.Module]:
+    return dict(model.named_modules(remove_duplicate=False))
+
+
+def module_name(layer: str) -> str:
+    """`relu#2` stands for the second call of the module `relu`."""
+    return layer.partition("#")[0]
+
+
+def watch(
+    model: torch.nn.Module, inputs: torch.Tensor, layers: Collection[str], watcher: Watcher
+) -> Counter[str]:
+    """Show each layer's output to `watcher`, and count the calls of the layers' modules.
+
+    The watcher must copy what it keeps, since the next layer may work in place.
+    """
+    calls: Counter[str] = Counter()
+
+    def hook(name: str, module: torch.nn.Module, arguments: Any, output: Any) -> None:
+        calls[name] += 1
+        if calls[name] == 1 and name in layers:
+            watcher(name, output)
+        if (numbered := f"{name}#{calls[name]}") in layers:
+            watcher(numbered, output)
+
+    modules = modules_by_name(model)
+    # Not inference_mode: tensors that a model caches under it would break its later training.
+    with ExitStack() as hooks, _evaluating(model), torch.no_grad(), torch.random.fork_rng([]):
+        for name in dict.fromkeys(map(module_name, layers)):
+            hooks.enter_context(modules[name].register_forward_hook(partial(hook, name)))
+        try:
+            with suppress(Enough):
+                model(inputs.clone())  # a first layer, too, may work in place
+        except UserError:
+            raise
+        except Exception as error:
+            size = "×".join(map(str, inputs.shape[1:]))
+            raise UserError(
+                f"on a batch of inputs of {size}, the model raised {describe_error(error)}"
+            ) from error
+    return calls
+
+
+def first_tensor(output: Any) -> torch.Tensor | None:
+    """A layer that returns several things puts its activations first."""
+    if isinstance(output, Mapping):
+        output = list(output.values())
+    if isinstance(output, tuple | list) and output:
+        return first_tensor(output[0])
+    return output if isinstance(output, torch.Tensor) else None
+
+
+@contextmanager
+def _evaluating(model: torch.nn.Module) -> Iterator[None]:
+    modes = {module: module.training for module in model.modules()}
+    if any(modes.values()):
+        model.eval()
+    try:
+        yield
+    finally:
+        # Parents come first, so a frozen part of a model in training gets its own mode back.
+        for module, training in modes.items():
+            if module.training != training:
+                module.train(training)

@@ -1,0 +1,135 @@
+"""From whatever names a model to a `Network`."""
+
+import copy
+import os
+from collections.abc import Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from specgate import usercode
+from specgate.errors import UserError
+from specgate.networks import planning, pretrained
+from specgate.networks.inspection import Stated
+from specgate.networks.network import Network
+from specgate.networks.preprocessing import Preprocess, Preprocessing, input_channels
+from specgate.networks.weights import load_weights
+from specgate.references import parse_reference, with_place
+
+Model = torch.nn.Module | Network | str | os.PathLike[str]
+
+
+def load(
+    model: Model,
+    *,
+    weights: str | os.PathLike[str] | None = None,
+    preprocess: Preprocess | None = None,
+    layout: Stated | Mapping[str, Stated] | None = None,
+    device: str | torch.device | None = None,
+    files: Mapping[str, Path] | None = None,
+) -> Network:
+    """A model that is ready for many calls. The arguments are those of `specgate.features`.
+
+    `FILE.py:FUNCTION` returns a module, or a module and its preprocessing.
+    `weights` is the file of its state_dict, and `files` is as in `usercode.load`.
+    """
+    if isinstance(model, Network):
+        if any(each is not None for each in (weights, preprocess, layout, device)):
+            raise UserError(
+                "this network is loaded; give weights, preprocess, layout and device to `load`"
+            )
+        return model
+    place = _device(device)
+    name, commit, own = "", None, None
+    if isinstance(model, str) and planning.is_code(model) and not Path(model).is_dir():
+        module, own = _build(model, files)
+        name = with_place(model, Path(parse_reference(model).where).name)
+        if weights is not None:
+            load_weights(module, Path(weights))
+    elif weights is not None:
+        raise UserError("a file of weights goes with a model given as FILE.py:FUNCTION")
+    elif isinstance(model, str | os.PathLike):
+        module, name, commit = _pretrained(model)
+    elif isinstance(model, torch.nn.Module):
+        module = model
+    else:
+        raise UserError(
+            f"a model is a torch module, a name or a folder, not {type(model).__name__}"
+        )
+
+    module = getattr(module, "_orig_mod", module)  # hooks do not reach into compiled code
+    if any(isinstance(each, torch.jit.ScriptModule) for each in module.modules()):
+        raise UserError(
+            "the layers of a TorchScript model cannot be watched; give the plain module"
+        )
+    steps = preprocess or own or _preprocessing(module, name, commit)
+    tower = pretrained.image_tower(module)
+    if place and any(each.device != place for each in chain(tower.parameters(), tower.buffers())):
+        tower = (copy.deepcopy(tower) if module is model else tower).to(place)
+    preprocessing = Preprocessing(steps, input_channels(tower), for_tensors=bool(preprocess))
+    return Network(tower, preprocessing, layout, place, name, commit)
+
+
+def _device(device: str | torch.device | None) -> torch.device | None:
+    try:
+        return None if device is None else torch.empty(1, device=device).device
+    except Exception as error:  # each backend has its own
+        reason = usercode.describe_error(error)
+        raise UserError(f"cannot use the device {device!r} ({reason})") from error
+
+
+def _build(
+    reference: str, files: Mapping[str, Path] | None
+) -> tuple[torch.nn.Module, Preprocess | None]:
+    arguments = parse_reference(reference).arguments
+    # Weights that no file replaces are then the same in every run.
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        found: Any = usercode.load(reference, files)
+        try:
+            with usercode.silenced():
+                is_built = isinstance(found, torch.nn.Module)
+                built = copy.deepcopy(found) if is_built else found(**arguments)
+        except (Exception, SystemExit) as error:
+            raise UserError(f"{reference} raised {usercode.describe_error(error)}") from error
+    module, preprocess = built if isinstance(built, tuple) and len(built) == 2 else (built, None)
+    if not isinstance(module, torch.nn.Module):
+        raise UserError(f"{reference} should return a torch module, not {type(module).__name__}")
+    return module.eval(), preprocess
+
+
+def _pretrained(model: str | os.PathLike[str]) -> tuple[torch.nn.Module, str, str | None]:
+    path = Path(model).expanduser()
+    planning.require_libraries(path)
+    name = path.resolve().name if path.is_dir() else os.fspath(model)
+    try:
+        with torch.random.fork_rng([]):  # the weights start out random
+            if path.is_dir():
+                planning.folder_files(path)
+                return pretrained.from_folder(path), name, None
+            if path.is_file() or not isinstance(model, str):
+                raise NotADirectoryError("it is not a folder")
+            repository, _, commit = planning.pin_revision(model).partition("@")
+            return pretrained.from_hub(repository, commit), repository, commit
+    except UserError:
+        raise
+    except Exception as error:  # the hub, its client and both libraries each have their own
+        raise planning.cannot_load(name, error) from error
+
+
+def _preprocessing(module: torch.nn.Module, name: str, commit: str | None) -> Preprocess | None:
+    """Without its preprocessing a model can still take tensors, so an error waits for an image."""
+    try:
+        return pretrained.own_preprocessing(module, commit)
+    except Exception as error:
+        reason = usercode.describe_error(error)
+
+    def missing(image: object) -> None:
+        raise UserError(
+            f"cannot load the preprocessing of {name or 'the model'}; put its "
+            f"preprocessor_config.json with it, or give `preprocess` ({reason})"
+        )
+
+    return missing

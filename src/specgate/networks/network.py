@@ -1,0 +1,235 @@
+"""A loaded model, which turns batches of images into the maps of its layers."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+
+from specgate.aliases import Maps
+from specgate.errors import UserError
+from specgate.networks import blocks
+from specgate.networks.hooks import Enough, module_name, modules_by_name, watch
+from specgate.networks.images import each_image
+from specgate.networks.inspection import Reader, Stated, inspect_layers
+from specgate.networks.pooling import check_pool, pooled, refusal
+from specgate.networks.preprocessing import Preprocessing
+from specgate.networks.ranges import Ranges, require_finite
+
+BATCH_PIXELS = 8 * 224 * 224  # on a CPU, larger batches outgrow the cache and are no faster
+ACCELERATOR_BATCH_PIXELS = 32 * 224 * 224
+LARGEST_BATCH = 256
+
+
+class Network:
+    """A module with its preprocessing, as `load` makes it. It checks each layer once."""
+
+    def __init__(
+        self,
+        module: torch.nn.Module,
+        preprocessing: Preprocessing,
+        layout: Stated | Mapping[str, Stated] | None = None,
+        device: torch.device | None = None,
+        name: str = "",
+        revision: str | None = None,
+    ) -> None:
+        self.module, self.revision = module, revision
+        self.name = name or type(module).__name__
+        self._layout = layout
+        weight = next((each for each in module.parameters() if each.is_floating_point()), None)
+        self._dtype = None if weight is None else weight.dtype
+        self._device = device or (None if weight is None else weight.device)
+        self._preprocessing = preprocessing
+        self._readers: dict[tuple[str, torch.Size], Reader] = {}
+        self._ranges = Ranges()
+        self._warnings: list[str] = []
+
+    def __repr__(self) -> str:
+        return f"<Network {self.name}>"
+
+    def stream(
+        self,
+        images: Any,
+        layers: Sequence[str],
+        *,
+        pool: str | None = None,
+        transformed: bool = False,
+        batch_size: int | None = None,
+    ) -> Iterator[dict[str, Maps]]:
+        """Each layer's values for one batch of images after another, so memory stays flat.
+
+        `transformed` images are not held to the model's range. With `batch_size=1`, no bit of an
+        image's values depends on the other images.
+        """
+        check_pool(pool)
+        names = [layers] if isinstance(layers, str) else list(dict.fromkeys(layers))
+        for inputs in self._batches(images, transformed, batch_size):
+            yield self._run(inputs, self._checked(inputs, names, pool), pool)
+
+    def features(
+        self,
+        images: Any,
+        layers: Sequence[str],
+        *,
+        pool: str | None = None,
+        transformed: bool = False,
+        batch_size: int | None = None,
+    ) -> dict[str, Maps]:
+        """The batches of `stream`, joined."""
+        parts: dict[str, list[Maps]] = {}
+        options: dict[str, Any] = {"transformed": transformed, "batch_size": batch_size}
+        for batch in self.stream(images, layers, pool=pool, **options):
+            for name, values in batch.items():
+                parts.setdefault(name, []).append(values)
+                if values.shape[1:] != (first := parts[name][0].shape[1:]):
+                    raise UserError(
+                        f"the images differ in size, so {name!r} gives {first} for one and "
+                        f"{values.shape[1:]} for another; resize them, or use pool='mean'"
+                    )
+        if not parts:
+            raise UserError("there are no images")
+        return {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+
+    def main_blocks(self, image: Any = None, pool: str | None = None) -> list[str]:
+        """The layers to take when none is named, in the order in which they run.
+
+        They are tried on `image`, or on one of 224×224.
+        """
+        check_pool(pool)
+        image = np.full((224, 224), 128, np.uint8) if image is None else image
+        inputs = next(self._batches(image, transformed=True, size=1))
+        names = blocks.main_blocks(self.module, blocks.spatial_layers(self.module, inputs))
+        readers = self._inspected(inputs, names)
+        usable = [name for name, reader in readers.items() if not refusal(reader, pool)]
+        if not usable:
+            if names:
+                self._checked(inputs, names, pool)
+            raise UserError(f"the model {self.name} has no layer with maps; name one, and pool it")
+        if skipped := [name for name in names if name not in usable]:
+            self._warnings.append(
+                f"These blocks are left out: {', '.join(skipped)}. "
+                f"The first {refusal(readers[skipped[0]], pool)}."
+            )
+        return usable
+
+    @cached_property
+    def weights_sha256(self) -> str:
+        digest = hashlib.sha256()
+        for tensor in self.module.state_dict().values():
+            if isinstance(tensor, torch.Tensor):
+                digest.update(tensor.cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)
+        return digest.hexdigest()
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences for a report, on where the values come from."""
+        revision = f"revision {self.revision[:12]}, " if self.revision else ""
+        weights = f"weights' SHA-256 {self.weights_sha256[:12]}…"
+        notes = [f"The maps are from the model {self.name} ({revision}{weights})."]
+        if self._preprocessing.steps is None:
+            notes.append("It has no preprocessing: images go in at their size, with white at 1.")
+        return notes
+
+    @property
+    def warnings(self) -> list[str]:
+        """Sentences for a report, on what may be amiss with the images and layers so far."""
+        return list(dict.fromkeys([*self._ranges.warnings(), *self._warnings]))
+
+    def _batches(self, images: Any, transformed: bool, size: int | None) -> Iterator[torch.Tensor]:
+        if size is not None and size < 1:
+            raise UserError(f"batch_size should be at least 1, not {size}")
+        on_cpu = self._device is None or self._device.type == "cpu"
+        pixels = BATCH_PIXELS if on_cpu else ACCELERATOR_BATCH_PIXELS
+        batch: list[torch.Tensor] = []
+        for number, image in enumerate(each_image(images)):
+            x = self._input(image, number, transformed)
+            if batch and (x.shape, x.dtype) != (batch[0].shape, batch[0].dtype):
+                yield torch.stack(batch)
+                batch = []
+            batch.append(x)
+            if len(batch) >= (size or min(pixels // (x.shape[1] * x.shape[2]), LARGEST_BATCH)):
+                yield torch.stack(batch)
+                batch = []
+        if batch:
+            yield torch.stack(batch)
+
+    def _input(self, image: Maps | torch.Tensor, number: int, transformed: bool) -> torch.Tensor:
+        if isinstance(image, torch.Tensor):
+            x = self._preprocessing(image)
+            farthest = x.float().abs().max().item()
+            require_finite(np.isfinite(farthest), number)
+            if self._preprocessing.steps and not (transformed or self._preprocessing.for_tensors):
+                self._ranges.farthest_input = max(self._ranges.farthest_input, farthest)
+        else:
+            require_finite(image.dtype.kind != "f" or np.isfinite(image).all(), number)
+            if not transformed:
+                self._ranges.add(image)
+            x = self._preprocessing(image)
+        if x.ndim != 3:
+            raise UserError(f"the preprocessing should give (C, H, W), not {tuple(x.shape)}")
+        # A copy, since a caller's generator may fill one buffer again and again.
+        return x.to(self._device, self._dtype if x.is_floating_point() else None, copy=True)
+
+    def _inspected(self, inputs: torch.Tensor, names: Sequence[str]) -> dict[str, Reader]:
+        size = inputs.shape[1:]
+        # Another size of input changes the grid of tokens, but not the order of four axes.
+        settled = {
+            name: reader
+            for (name, _), reader in self._readers.items()
+            if reader.checked and reader.layout and "H" in reader.layout.axes
+        }
+        if new := [
+            name for name in names if name not in settled and (name, size) not in self._readers
+        ]:
+            found = inspect_layers(self.module, inputs, {name: self._stated(name) for name in new})
+            self._readers |= {(name, size): reader for name, reader in found.items()}
+        return {name: settled.get(name) or self._readers[name, size] for name in names}
+
+    def _stated(self, name: str) -> Stated | None:
+        return self._layout.get(name) if isinstance(self._layout, Mapping) else self._layout
+
+    def _checked(self, inputs: torch.Tensor, names: list[str], pool: str | None) -> list[Reader]:
+        if not names:
+            raise UserError(f"name at least one layer of the model: {self._choice(inputs)}")
+        modules = modules_by_name(self.module)
+        for name in chain(names, self._layout if isinstance(self._layout, Mapping) else ()):
+            if not isinstance(name, str) or module_name(name) not in modules:
+                hint = blocks.did_you_mean(str(name), modules)
+                raise UserError(f"no layer {name!r}{hint}; choose from {self._choice(inputs)}")
+        readers = self._inspected(inputs, names)
+        for name, reader in readers.items():
+            if fault := refusal(reader, pool):
+                choice = self._choice(inputs) if fault.startswith("gives no maps") else ""
+                others = f". Or choose from {choice}" if choice else ""
+                raise UserError(f"the layer {name!r} {fault}{others}")
+            if reader.in_doubt and not reader.fault:
+                warning = (
+                    f"The layer {name!r} is read as its layout states, although a disturbed part "
+                    "of the input does not show in that part of its maps."
+                )
+                self._warnings += [] if warning in self._warnings else [warning]
+        return list(readers.values())
+
+    def _choice(self, inputs: torch.Tensor) -> str:
+        names = blocks.spatial_layers(self.module, inputs)
+        readers = inspect_layers(self.module, inputs, dict.fromkeys(names), rounds=1)
+        return blocks.listed([name for name in names if readers[name].checked])
+
+    def _run(
+        self, inputs: torch.Tensor, readers: list[Reader], pool: str | None
+    ) -> dict[str, Maps]:
+        by_name = {reader.name: reader for reader in readers}
+        found: dict[str, Maps] = {}
+
+        def keep(name: str, output: Any) -> None:
+            found[name] = pooled(by_name[name], output, pool, len(inputs))
+            if len(found) == len(by_name):
+                raise Enough
+
+        watch(self.module, inputs, by_name, keep)
+        if missing := [name for name in by_name if name not in found]:
+            raise UserError(f"the layer {missing[0]!r} is called for some images, but not for all")
+        return {name: found[name] for name in by_name}

@@ -1,0 +1,100 @@
+"""What can be known of a model without loading it: its libraries, its files and its revision."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+from specgate.errors import UserError
+from specgate.references import PATTERN
+
+MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".pth", ".pt")
+HUB_SECONDS = 3  # to wait for the hub, before the cache answers in its place
+
+
+def is_code(model: str) -> bool:
+    """Whether this names a function that builds the model.
+
+    >>> is_code("nets/mine.py:build"), is_code("torchvision.models:vgg11"), is_code("org/name")
+    (True, True, False)
+    """
+    return PATTERN.fullmatch(model) is not None
+
+
+def libraries(model: object) -> list[str]:
+    """The libraries that load and run the model."""
+    if isinstance(model, Path) or (isinstance(model, str) and not is_code(model)):
+        return ["torch", "torchvision", "timm", "transformers"]
+    return ["torch"]
+
+
+def require_libraries(model: object) -> None:
+    needed = libraries(model)
+    extra = "networks" if "timm" in needed else "nn"
+    if missing := [name for name in needed if not find_spec(name)]:
+        raise UserError(
+            f"a model needs {missing[0]}; install the {extra} extra, as with "
+            f"pip install '.[{extra}]' in specgate's folder"
+        )
+
+
+def folder_files(folder: Path) -> dict[str, Path]:
+    """The configuration and the weights in a model's folder, by name."""
+    paths = [path for path in sorted(folder.iterdir()) if path.suffix in MODEL_SUFFIXES]
+    files = {path.name: path for path in paths if path.is_file()}
+    if "config.json" not in files:
+        raise UserError(f"the model's folder {folder.resolve().name!r} has no config.json")
+    return files
+
+
+def pin_revision(name: str) -> str:
+    """A hub model's name as `org/name@commit`, with the commit that it stands for now.
+
+    Where the hub does not answer, that is the commit that it last gave.
+    """
+    repository, _, revision = name.partition("@")
+    if "/" not in repository:
+        repository = _timm_repository(repository)
+    if not re.fullmatch("[0-9a-f]{40}", revision):
+        try:
+            revision = _commit(repository, revision or "main")
+        except Exception as error:  # the hub, its client and HTTP each have their own
+            raise cannot_load(name, error) from error
+    return f"{repository}@{revision}"
+
+
+def cannot_load(name: str, error: Exception) -> UserError:
+    reason = " ".join(str(error).split())[:200]
+    return UserError(
+        f"cannot load the model {name!r}; give a name such as timm/resnet18.a1_in1k, a folder with "
+        f"config.json and the weights, or FILE.py:FUNCTION ({type(error).__name__}: {reason})"
+    )
+
+
+def _commit(repository: str, revision: str) -> str:
+    import huggingface_hub as hub
+
+    url = hub.hf_hub_url(repository, "config.json", revision=revision)
+    cached = hub.try_to_load_from_cache(repository, "config.json", revision=revision)
+    known = Path(cached).parent.name if isinstance(cached, str) else None
+    try:
+        current = hub.get_hf_file_metadata(url, timeout=HUB_SECONDS).commit_hash
+    except Exception:
+        if known is None:
+            raise
+        return known
+    if known and current == known:
+        return known
+    # The download also notes the commit in the cache, for a later run without the hub.
+    return Path(hub.hf_hub_download(repository, "config.json", revision=revision)).parent.name
+
+
+def _timm_repository(name: str) -> str:
+    import timm  # slow, but only timm knows which weights a short name stands for
+
+    try:
+        config = timm.models.get_pretrained_cfg(name)
+    except RuntimeError as error:  # an unknown tag
+        raise cannot_load(name, error) from error
+    if config is None or not config.hf_hub_id:
+        raise cannot_load(name, LookupError("no such folder, and timm has no weights of this name"))
+    return config.hf_hub_id
