@@ -1,4 +1,4 @@
-"""Find the arrays in a user's file. Nothing is unpickled, and only a table is loaded to list it."""
+"""Find the arrays in a user's file. No code in a file is ever run."""
 
 import os
 from pathlib import Path
@@ -6,17 +6,58 @@ from typing import Unpack
 
 from specgate.errors import UserError
 from specgate.sources.formats.binary import npy_arrays, npz_arrays, safetensors_arrays
-from specgate.sources.formats.names import SUFFIXES, TABLE_SUFFIXES, is_file, split_source
+from specgate.sources.formats.labels import with_labels
+from specgate.sources.formats.names import (
+    BINARY_SUFFIXES,
+    SUFFIXES,
+    TABLE_SUFFIXES,
+    is_file,
+    split_source,
+    suffix_of,
+)
 from specgate.sources.formats.spreadsheet import TableOptions, read_table
-from specgate.sources.formats.stored import StoredArray, reading
+from specgate.sources.formats.stored import StoredArray, reading, require
 
 _NAMES_SHOWN = 20
 
 
+# The libraries of these formats are slow to import, or may not be installed.
 def _netcdf_arrays(path: Path) -> list[StoredArray]:
-    from specgate.sources.formats.netcdf import netcdf_arrays  # xarray is slow to import
+    from specgate.sources.formats.netcdf import netcdf_arrays
 
     return netcdf_arrays(path)
+
+
+def _hdf5_arrays(path: Path) -> list[StoredArray]:
+    require("h5py", path, "formats")
+    from specgate.sources.formats.hdf5 import hdf5_arrays, is_netcdf
+
+    return _netcdf_arrays(path) if is_netcdf(path) else hdf5_arrays(path)
+
+
+def _matlab_arrays(path: Path) -> list[StoredArray]:
+    from specgate.sources.formats.matlab import is_hdf5, matlab_arrays
+
+    if not is_hdf5(path):
+        return matlab_arrays(path)
+    require("h5py", path, "formats")
+    from specgate.sources.formats.matlab_hdf5 import matlab_hdf5_arrays
+
+    return matlab_hdf5_arrays(path)
+
+
+def _nifti_arrays(path: Path) -> list[StoredArray]:
+    require("nibabel", path, "formats")
+    from specgate.sources.formats.nifti import nifti_arrays
+
+    return nifti_arrays(path)
+
+
+def _torch_arrays(path: Path) -> list[StoredArray]:
+    require("torch", path, "nn")
+    from specgate.sources.formats.pytorch import torch_arrays
+
+    return torch_arrays(path)
 
 
 BINARY_FORMATS = {
@@ -25,6 +66,13 @@ BINARY_FORMATS = {
     ".safetensors": safetensors_arrays,
     ".nc": _netcdf_arrays,
     ".nc4": _netcdf_arrays,
+    ".h5": _hdf5_arrays,
+    ".hdf5": _hdf5_arrays,
+    ".mat": _matlab_arrays,
+    ".nii": _nifti_arrays,
+    ".nii.gz": _nifti_arrays,
+    ".pt": _torch_arrays,
+    ".pth": _torch_arrays,
 }
 
 
@@ -64,15 +112,16 @@ def open_array(source: str | os.PathLike[str], **table: Unpack[TableOptions]) ->
 def open_arrays(source: str | os.PathLike[str], **table: Unpack[TableOptions]) -> list[StoredArray]:
     """The array that `FILE:NAME` picks, or all in `FILE` that hold real numbers and have an axis.
 
-    The list is never empty. The arguments are those of `open_array`.
+    Coordinates and ids are left out. The list is never empty. For the arguments, see `open_array`.
     """
     path, name = split_source(source)
     arrays = list_arrays(path, **table)
     if not arrays:
         raise UserError(f"{path} holds no arrays; save the features in it as a named array")
     if name is None:
+        data = [array for array in arrays if array.is_data]
         # If none will do, reading the first says why.
-        return [array for array in arrays if array.is_real and array.shape] or arrays[:1]
+        return [array for array in data if array.is_real and array.shape] or (data or arrays)[:1]
     if chosen := [array for array in arrays if array.name == name]:
         return chosen
     if not arrays[0].name:
@@ -83,20 +132,21 @@ def open_arrays(source: str | os.PathLike[str], **table: Unpack[TableOptions]) -
 def list_arrays(path: str | os.PathLike[str], **table: Unpack[TableOptions]) -> list[StoredArray]:
     """Every array of a file with its shape and dtype, in the order of saving or else of names."""
     path = Path(path)
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     if not is_file(path):
         cause = "is a folder" if os.path.isdir(path) else "does not exist"  # noqa: PTH112
         raise UserError(f"{path} {cause}; give the path of a file")
     if suffix not in SUFFIXES:
-        pickled = suffix in (".pt", ".pth", ".pkl", ".pickle", ".joblib")
+        pickled = suffix in (".pkl", ".pickle", ".joblib")
         cause = "is a pickle, which can run code" if pickled else "has no known suffix"
-        raise UserError(f"{path} {cause}; save it as one of {', '.join(SUFFIXES)}")
+        known = ", ".join(BINARY_SUFFIXES + TABLE_SUFFIXES)
+        raise UserError(f"{path} {cause}; save it as one of {known}")
     with reading(path):
         if path.stat().st_size == 0:
             raise UserError(f"{path} is empty; save or copy it again")
-        if suffix in TABLE_SUFFIXES:
-            return [read_table(path, **table)]
-        return BINARY_FORMATS[suffix](path)
+        if suffix in BINARY_FORMATS:
+            return with_labels(BINARY_FORMATS[suffix](path))
+        return [read_table(path, **table)]
 
 
 def _names(arrays: list[StoredArray]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from specgate.errors import UserError
 from specgate.progress import progress
-from specgate.sources.collection import Batch
+from specgate.sources.batch import Batch
 from specgate.sources.formats.stored import StoredArray
 from specgate.sources.limits import MAX_ARRAY_VALUES, MAX_MAPS, MAX_PIXELS
 
@@ -25,6 +25,8 @@ def layout_of(array: StoredArray, source: str, given: str | None) -> str:
         raise UserError(f"{source!r} has shape {array.shape}, and so holds no maps")
     if given and rank > 2:
         raise UserError(f"{source!r} has shape {array.shape}, which --layout {given} does not fit")
+    if array.layout:
+        return array.layout
 
     def sides(layout: str) -> tuple[int, ...]:
         return array.shape[layout.index("H") :][:2]

@@ -1,4 +1,4 @@
-"""How much a study takes in. docs/audit.md states these limits."""
+"""How much a study takes in. docs/files.md states these limits."""
 
 MAX_PIXELS = 200_000_000  # in one map
 MAX_FILE_PIXELS = 1_000_000_000  # in all the pages of one image file

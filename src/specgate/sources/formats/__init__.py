@@ -1,1 +1,1 @@
-"""Readers of the array formats. `specgate.sources.arrays` is the way in."""
+"""Readers of file formats. `specgate.sources.arrays` and `specgate.sources.images` lead here."""

@@ -61,7 +61,7 @@ def safetensors_arrays(path: Path) -> list[StoredArray]:
     # 8-bit formats, so the values are read here.
     try:
         with safe_open(path, "numpy") as checked:
-            names = sorted(checked.keys(), key=_natural_order)
+            names = sorted(checked.keys(), key=natural_order)
     except SafetensorError as error:
         raise damaged(path, error) from error
     with path.open("rb") as stream:
@@ -76,7 +76,7 @@ def safetensors_arrays(path: Path) -> list[StoredArray]:
     return [_stored(path, name, lambda: path.open("rb"), layout(header[name])) for name in names]
 
 
-def _natural_order(name: str) -> list[str | int]:
+def natural_order(name: str) -> list[str | int]:
     """Sorts layer2 before layer10. The format does not keep the order of saving."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
 
@@ -95,10 +95,17 @@ def _npy_array(path: Path, name: str, opener: _Opener, size: int) -> StoredArray
             shape, column_major, dtype = read_header(stream)
         except TokenError as error:
             raise damaged(path, "its header cannot be parsed") from error
+        if min(shape, default=0) < 0:
+            raise damaged(path, f"its header gives the shape {shape}")
         layout = _Layout(stream.tell(), shape, dtype, column_major)
-    needed = layout.offset + prod(shape) * dtype.itemsize
-    if min(shape, default=0) < 0:
-        raise damaged(path, f"its header gives the shape {shape}")
+        needed = layout.offset + prod(shape) * dtype.itemsize
+        if size > needed and not dtype.hasobject:
+            stream.seek(needed)
+            if stream.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
+                raise UserError(
+                    f"{path} holds several arrays that were saved one after another, the first "
+                    f"of shape {shape}; join them with np.concatenate and save them once"
+                )
     if size < needed and not dtype.hasobject:
         raise UserError(
             f"{path} is cut off: an array of shape {shape} needs {needed:,} bytes, and has "

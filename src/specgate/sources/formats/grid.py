@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ class Grid(NamedTuple):
     lines: list[int]
     columns: NDArray[np.intp]
     notes: list[str]
+    commented_header: list[str] | None  # as NumPy writes one: "# a,b,c"
 
 
 class _Row(NamedTuple):
@@ -37,6 +39,7 @@ class _Row(NamedTuple):
 def find_delimiter(text: list[str]) -> str:
     """Of the delimiters that most of the last lines have, the one that parts the most numbers."""
     filled = [line for line in text if any(map(str.isdigit, line))]
+    filled = [line for line in filled if not _has_hash(line)] or filled
     sample = [re.sub(r'"[^"]*"', "0", line.strip()) for line in filled[-_SAMPLE:]]
 
     def is_common(mark: str) -> bool:
@@ -50,16 +53,20 @@ def find_delimiter(text: list[str]) -> str:
 
 
 def read_grid(text: list[str], delimiter: str) -> Grid:
-    """The table in lines of text, without its titles, its empty rows and its empty columns."""
+    """The table in lines of text, without comments, titles, empty rows and empty columns."""
     if any("\0" in line for line in text[:10]):
-        raise TableError("it is not UTF-8 text; save it as 'CSV UTF-8'")
-    rows = list(_split(text, delimiter))
+        raise TableError("it is not UTF-8 or UTF-16 text; save it as 'CSV UTF-8'")
+    comments = _comments(text, delimiter)
+    kept = ["\n" if number in comments else line for number, line in enumerate(text, 1)]
+    rows = list(_split(kept, delimiter))
     if not rows:
         raise TableError("it holds no rows; save the features in it")
     titles = next(
         i for i, row in enumerate(rows) if row is rows[-1] or not _is_title(row, rows[-1])
     )
     notes = [f"line {row.line} is a title" for row in rows[:titles]]
+    if comments:
+        notes.insert(0, f"comment lines skipped: {len(comments):,}")
     if titles and len(rows[titles - 1].cells) == 1 and all(map(_may_be_one_number, rows[titles:])):
         raise TableError(
             f"line {rows[titles].line} may hold two numbers or one with a decimal comma; "
@@ -69,12 +76,37 @@ def read_grid(text: list[str], delimiter: str) -> Grid:
     cells = _rectangle(rows)
     filled = (cells != "").any(axis=0)
     notes += [f"column {i + 1} is empty" for i in np.flatnonzero(~filled)]
-    return Grid(cells[:, filled], [row.line for row in rows], np.flatnonzero(filled) + 1, notes)
+    above = comments.get(rows[0].line - 1, [])
+    header = list(compress(above, filled)) if len(above) == len(filled) else None
+    lines = [row.line for row in rows]
+    return Grid(cells[:, filled], lines, np.flatnonzero(filled) + 1, notes, header)
+
+
+def _has_hash(line: str) -> bool:
+    return line.lstrip(" ").startswith("#")
+
+
+def _comments(text: list[str], delimiter: str) -> dict[int, list[str]]:
+    """The cells of each comment, by its line. A full row such as `#ff0000,1,2` is no comment."""
+
+    def cells(line: str) -> list[str]:
+        return next((row.cells for row in _split([line], delimiter)), [])
+
+    marked = {number: line.strip() for number, line in enumerate(text, 1) if _has_hash(line)}
+    if not marked:
+        return {}
+    filled = [line for line in text if line.strip()]
+    width = len(cells(([line for line in filled if not _has_hash(line)] or filled)[-1]))
+    return {
+        number: cells(line.lstrip("# "))
+        for number, line in marked.items()
+        if re.match("#+( |$)", line) or len(cells(line)) != width
+    }
 
 
 def _split(text: list[str], delimiter: str) -> Iterator[_Row]:
     if delimiter == " ":
-        text = [line.removeprefix("# ").strip() for line in text]
+        text = [line.strip() for line in text]
     reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
@@ -86,10 +118,9 @@ def _split(text: list[str], delimiter: str) -> Iterator[_Row]:
 
 def _is_title(row: _Row, typical: _Row) -> bool:
     first, *others = filter(None, row.cells)
-    comment = first.startswith("#") and len(row.cells) != len(typical.cells)
     # ",x" is no title: it heads an index and one feature.
     alone = not others and row.cells[0] == first and sum(map(bool, typical.cells)) > 1
-    return is_text(first) and (comment or alone)
+    return is_text(first) and alone
 
 
 def _may_be_one_number(row: _Row) -> bool:

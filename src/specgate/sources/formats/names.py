@@ -3,9 +3,27 @@
 import os
 from pathlib import Path
 
-BINARY_SUFFIXES = (".npy", ".npz", ".safetensors", ".nc", ".nc4")
+BINARY_SUFFIXES = (
+    *(".npy", ".npz", ".safetensors", ".nc", ".nc4", ".h5", ".hdf5"),
+    *(".mat", ".nii", ".nii.gz", ".pt", ".pth"),
+)
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-SUFFIXES = (*BINARY_SUFFIXES, *TABLE_SUFFIXES)
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zip")
+SUFFIXES = (
+    *BINARY_SUFFIXES,
+    *TABLE_SUFFIXES,
+    *(table + compression for table in TABLE_SUFFIXES for compression in COMPRESSIONS),
+)
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix in lower case, with the one before it if the file is compressed.
+
+    >>> suffix_of(Path("run.2.CSV.gz")), suffix_of(Path("run.2.npy"))
+    ('.csv.gz', '.npy')
+    """
+    last = path.suffix.lower()
+    return Path(path.stem).suffix.lower() + last if last in COMPRESSIONS else last
 
 
 def split_source(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
@@ -20,7 +38,7 @@ def split_source(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
         (Path(text[:i]), text[i + 1 :] or None) for i in range(len(text))[::-1] if text[i] == ":"
     ]
     existing = [split for split in splits if is_file(split[0])]
-    plausible = [split for split in splits if split[0].suffix.lower() in SUFFIXES]
+    plausible = [split for split in splits if suffix_of(split[0]) in SUFFIXES]
     return (existing or plausible or splits)[0]
 
 

@@ -1,73 +1,147 @@
-"""The data variables of a netCDF file, in all its groups. Coordinates are not among them."""
+"""The variables of a netCDF file, in all its groups, masked and unpacked by netCDF4 itself."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+import netCDF4
 import numpy as np
-import xarray as xr
+from numpy.typing import NDArray
 
-from specgate.sources.formats.stored import RowReader, StoredArray, damaged
+from specgate.sources.formats.labels import as_labels, names_ids
+from specgate.sources.formats.stored import LabelColumns, RowReader, StoredArray, damaged, with_nan
 
-_CLASSIC = (b"CDF\x01", b"CDF\x02")
+Variable: TypeAlias = "netCDF4.Variable[Any]"
+
+# The attributes by which the CF conventions name variables that only say where or when data lie.
+_REFERENCES = ("coordinates", "bounds", "climatology", "grid_mapping")
+_UNITS_OF_PLACE = ("degrees_north", "degrees_east", "degree_north", "degree_east")
 
 
 def netcdf_arrays(path: Path) -> list[StoredArray]:
-    with _variables(path) as variables:
-        return [
-            StoredArray(
-                path,
-                name,
-                variable.shape,
-                variable.dtype.newbyteorder("="),
-                partial(_open_rows, path, name),
-                rounding=_half_step(variable),
-                dims=tuple(map(str, variable.dims)),
-            )
-            for name, variable in variables.items()
-        ]
+    with netCDF4.Dataset(path) as root:
+        if root.data_model.startswith("NETCDF3"):
+            _check_length(path, root)
+        arrays = []
+        for group in _groups(root):
+            coordinates = _coordinates(group)
+            for name, variable in group.variables.items():
+                place = f"{group.path}/{name}".lstrip("/")
+                arrays.append(
+                    StoredArray(
+                        path,
+                        place,
+                        variable.shape,
+                        _unpacked_dtype(variable),
+                        partial(_open_rows, path, place),
+                        rounding=_half_step(variable),
+                        dims=variable.dimensions,
+                        read_labels=partial(_read_labels, path, place),
+                        is_data=name not in coordinates,
+                    )
+                )
+        return arrays
 
 
-def _open_groups(path: Path) -> dict[str, xr.Dataset]:
-    options: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
-    with path.open("rb") as stream:
-        if stream.read(4) not in _CLASSIC:
-            return xr.open_groups(path, engine="netcdf4", **options)
-    # The netCDF library reads a classic file that is cut off as if it went on with zeros. SciPy
-    # raises, and then warns about its memory map when the exception is let go.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Cannot close a netcdf_file")
-        with suppress(LookupError, TypeError, ValueError):
-            return {"/": xr.open_dataset(path, engine="scipy", **options)}
+def _check_length(path: Path, root: netCDF4.Dataset) -> None:
+    """The netCDF library reads a classic file that is cut off as if it went on with zeros."""
+    from scipy.io import netcdf_file  # slow to import
+
+    if root.data_model == "NETCDF3_64BIT_DATA":  # which SciPy does not know
+        values = sum(each.size * each.dtype.itemsize for each in root.variables.values())
+        if values < path.stat().st_size:
+            return
+    else:
+        # SciPy raises, and then warns about its memory map when the exception is let go.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Cannot close a netcdf_file")
+            with suppress(LookupError, TypeError, ValueError), netcdf_file(path):
+                return
     raise damaged(path, "it does not hold what its header lists")
 
 
-@contextmanager
-def _variables(path: Path) -> Iterator[dict[str, xr.Variable]]:
-    groups = _open_groups(path)
-    try:
-        yield {
-            f"{group}/{name}".lstrip("/"): array.variable
-            for group, dataset in groups.items()
-            for name, array in dataset.data_vars.items()
-        }
-    finally:
-        for dataset in groups.values():
-            dataset.close()
+def _groups(group: netCDF4.Dataset) -> Iterator[netCDF4.Dataset]:
+    yield group
+    for child in group.groups.values():
+        yield from _groups(child)
+
+
+def _coordinates(group: netCDF4.Dataset) -> set[str]:
+    """The names of a group's coordinates and of their bounds."""
+    names = {
+        name
+        for name, variable in group.variables.items()
+        if name in variable.dimensions or str(getattr(variable, "units", "")) in _UNITS_OF_PLACE
+    }
+    for holder in (group, *group.variables.values()):
+        for attribute in _REFERENCES:
+            names.update(str(getattr(holder, attribute, "")).replace(":", " ").split())
+    # Tools that drop a coordinate's attributes leave its bounds behind, under their usual name.
+    return names | {name + ending for name in names for ending in ("_bnds", "_bounds")}
+
+
+def _unpacked_dtype(variable: Variable) -> np.dtype[Any]:
+    if variable.dtype is str:
+        return np.dtypes.StringDType()
+    if isinstance(variable.datatype, netCDF4.VLType):
+        return np.dtype("V")
+    if not variable.shape:
+        return variable.dtype
+    return variable[(slice(0, 1),) * variable.ndim].dtype.newbyteorder("=")
 
 
 @contextmanager
-def _open_rows(path: Path, name: str) -> Iterator[RowReader]:
-    with _variables(path) as variables:
-        variable = variables[name]
-        native = variable.dtype.newbyteorder("=")
-        yield lambda start, stop: variable[start:stop].values.astype(native, copy=False)
+def _open_rows(path: Path, place: str) -> Iterator[RowReader]:
+    def read_rows(start: int, stop: int) -> NDArray[Any]:
+        rows = variable[start:stop]
+        values = np.ma.getdata(rows).astype(rows.dtype.newbyteorder("="), copy=False)
+        return with_nan(values, np.ma.getmask(rows))
+
+    with netCDF4.Dataset(path) as root:
+        variable = root[place]
+        yield read_rows
 
 
-def _half_step(variable: xr.Variable) -> float:
-    """The rounding of values that were packed into integers."""
-    packed = np.dtype(variable.encoding.get("dtype", variable.dtype)).kind in "iu"
-    return abs(float(variable.encoding.get("scale_factor", 0))) / 2 if packed else 0.0
+def _half_step(variable: Variable) -> float:
+    """The rounding of values that were packed into integers, or cut to some decimals."""
+    if hasattr(variable, "least_significant_digit"):
+        return 10.0 ** -int(variable.least_significant_digit) / 2
+    packed = np.dtype(variable.dtype).kind in "iu"
+    return abs(float(getattr(variable, "scale_factor", 0))) / 2 if packed else 0.0
+
+
+def _read_labels(path: Path, place: str) -> LabelColumns:
+    """The coordinates and the text along a variable's first axis, in its group or one above."""
+    columns = []
+    with netCDF4.Dataset(path) as root:
+        axis, group = root[place].get_dims()[:1], root[place].group()
+        while axis and group is not None:
+            coordinates = _coordinates(group)
+            for name, variable in group.variables.items():
+                is_text = np.dtype(variable.dtype).kind in "SU"
+                # A classic file spells text out along a second axis.
+                is_vector = variable.ndim == 1 or (variable.ndim == 2 and variable.dtype == "S1")
+                is_label = is_text or name in coordinates or names_ids(name)
+                if is_vector and is_label and variable.get_dims()[:1] == axis:
+                    columns.append(as_labels(_label_values(variable)))
+            group = group.parent
+    return tuple(columns)
+
+
+def _label_values(variable: Variable) -> Any:
+    variable.set_auto_mask(False)
+    variable.set_auto_chartostring(False)
+    values = variable[:]
+    if values.ndim == 2:
+        return [b"".join(row) for row in values]
+    if " since " in str(getattr(variable, "units", "")):
+        # Writers count from the first time, so the numbers change when the rows are reordered.
+        with suppress(ValueError, OverflowError):
+            calendar: Any = getattr(variable, "calendar", "standard")
+            times = np.ravel(netCDF4.num2date(values, variable.units, calendar))
+            days = [str(time).removesuffix(" 00:00:00") for time in times]
+            return times if any(" " in day for day in days) else days
+    return values

@@ -1,7 +1,7 @@
 """A table of stimuli by features, as pandas, R, NumPy or a spreadsheet saves it."""
 
 import re
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from specgate.errors import UserError
 from specgate.sources.formats.grid import TableError, find_delimiter, read_grid
+from specgate.sources.formats.labels import as_labels
 from specgate.sources.formats.margins import has_header, label_columns
 from specgate.sources.formats.numerals import (
     Cells,
@@ -18,9 +19,10 @@ from specgate.sources.formats.numerals import (
     may_group_thousands,
     printed_rounding,
 )
-from specgate.sources.formats.stored import StoredArray
+from specgate.sources.formats.stored import StoredArray, in_memory
+from specgate.sources.formats.text import read_lines
 
-# Parsing takes about fifteen times the file's size in memory.
+# Parsing takes about fifteen times the text's size in memory.
 MAX_TABLE_BYTES = 200_000_000
 
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.I)
@@ -46,7 +48,7 @@ def read_table(
     Parameters
     ----------
     path : Path
-        UTF-8 text, with a row a stimulus. Empty rows, empty columns and titles are skipped.
+        Text with a row a stimulus. Comments, titles, empty rows and empty columns are skipped.
     header : bool, optional
         Whether the first row names the columns.
     index : int, optional
@@ -66,16 +68,18 @@ def read_table(
     UserError
         If a cell is no number, or if the table can be read in two ways.
     """
-    _check(path, index, delimiter, decimal)
-    # Only names and labels can fall outside ASCII, so another encoding changes no number.
-    with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        text = stream.readlines()
+    _check(index, delimiter, decimal)
+    text = read_lines(path, MAX_TABLE_BYTES)
     delimiter = delimiter or find_delimiter(text)
     try:
-        cells, lines, columns, notes = read_grid(text, delimiter)
+        cells, lines, columns, notes, commented_header = read_grid(text, delimiter)
         if header is None:
             header = len(cells) > 1 and has_header(cells, index)
-        names = list(cells[0]) if header else None
+        elif header and commented_header and len(cells) > 1:
+            # That comment is the header which was meant, if the first row is plainly a stimulus.
+            with suppress(TableError):
+                header = has_header(cells, index)
+        names = list(cells[0]) if header else commented_header
         if header:
             notes.append(f"line {lines[0]} is the header")
             cells, lines = cells[1:], lines[1:]
@@ -88,37 +92,26 @@ def read_table(
             raise TableError(
                 "it has no numbers beside its header and index; set delimiter, header or index"
             )
-        labels = tuple(map(" ".join, cells[:, labelling])) if labelling.any() else ()
-        if labels and _SUMMARY.fullmatch(labels[-1]):
-            raise TableError(f"line {lines[-1]} ({labels[-1]}) is no stimulus; remove it")
+        labels = tuple(map(as_labels, cells.T[labelling]))
+        if _SUMMARY.fullmatch(last := " ".join(cells[-1, labelling]).strip()):
+            raise TableError(f"line {lines[-1]} ({last}) is no stimulus; remove it")
         body = _with_decimal_points(body, decimal or _find_decimal(body, delimiter))
         values = _numbers(body, lines, columns)
     except TableError as error:
         raise UserError(f"{path}: {error}") from None
-    return StoredArray(
-        path,
-        "",
-        values.shape,
-        values.dtype,
-        lambda: nullcontext(lambda start, stop: values[start:stop].copy()),
-        rounding=printed_rounding(body, values),
-        labels=labels,
-        notes=tuple(notes),
+    rounding = printed_rounding(body, values)
+    return in_memory(
+        path, "", values, rounding=rounding, read_labels=lambda: labels, notes=tuple(notes)
     )
 
 
-def _check(path: Path, index: int | None, delimiter: str | None, decimal: str | None) -> None:
+def _check(index: int | None, delimiter: str | None, decimal: str | None) -> None:
     if index is not None and index < 0:
         raise UserError(f"index is a number of columns, and cannot be {index}")
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise UserError(f"delimiter must be one character, such as ';', not {delimiter!r}")
     if decimal not in (None, ".", ","):
         raise UserError(f"decimal must be '.' or ',', not {decimal!r}")
-    if (size := path.stat().st_size) > MAX_TABLE_BYTES:
-        raise UserError(
-            f"{path} has {size:,} bytes, over the limit of {MAX_TABLE_BYTES:,} for a table; "
-            "save it as .npy"
-        )
 
 
 def _find_decimal(body: Cells, delimiter: str) -> str:

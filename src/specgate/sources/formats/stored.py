@@ -1,9 +1,12 @@
 """An array in a file: described without loading it, and read whole or in slices."""
 
+import lzma
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib.util import find_spec
 from math import prod
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,12 +17,19 @@ from numpy.typing import NDArray
 
 from specgate.errors import UserError
 from specgate.readout.representation import Representation
+from specgate.sources.formats.names import suffix_of
 
 # The most values in one read: 4 GB in float64. A larger array can still be read in slices.
 MAX_VALUES = 500_000_000
 
+_SIGNS_OF_DAMAGE = (
+    *(OSError, EOFError, ValueError, RuntimeError),
+    *(BadZipFile, zlib.error, lzma.LZMAError),
+)
+
 # Takes the first row and the one after the last.
 RowReader: TypeAlias = Callable[[int, int], NDArray[Any]]
+LabelColumns: TypeAlias = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,16 +41,20 @@ class StoredArray:
     path, name
         `name` is empty in a format that holds a single array.
     shape, dtype
-        As stored, in native byte order.
+        As stored, in native byte order. Integers with missing values are read as float64.
     rounding : float or array of `shape`
         How far a value may be off beyond the error of its dtype, by the digits that were printed
         or the step that it was packed with.
     dims : tuple of str
         The names of the axes, if the format has them.
-    labels : tuple of str
-        The index of a table, one label a row, if it has one.
     notes : tuple of str
         What the reader decided, such as that a column is an index, for showing to the user.
+    is_data : bool
+        False for a coordinate or a list of ids, which is read only if it is picked by name.
+    layout : str
+        Which axes make a map, as in `HWD`, if the format says so.
+    stimulus_axis : int
+        The axis that counts the stimuli.
     """
 
     path: Path
@@ -50,8 +64,11 @@ class StoredArray:
     open_rows: Callable[[], AbstractContextManager[RowReader]] = field(repr=False)
     rounding: float | NDArray[np.float64] = field(default=0.0, repr=False)
     dims: tuple[str, ...] = ()
-    labels: tuple[str, ...] = field(default=(), repr=False)
+    read_labels: Callable[[], LabelColumns] = field(default=tuple, repr=False)
     notes: tuple[str, ...] = ()
+    is_data: bool = field(default=True, repr=False)
+    layout: str = field(default="", repr=False)
+    stimulus_axis: int = field(default=0, repr=False)
 
     @property
     def source(self) -> str:
@@ -61,6 +78,32 @@ class StoredArray:
     @property
     def is_real(self) -> bool:
         return self.dtype.kind == "f" or np.can_cast(self.dtype, np.float64)
+
+    @cached_property
+    def label_columns(self) -> LabelColumns:
+        """Each way in which the file labels the rows, such as by file name and by category."""
+        with reading(self.path):
+            return self.read_labels()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """One label a row, from all of `label_columns`. Empty if the file has none."""
+        return tuple(map(" ".join, zip(*self.label_columns, strict=True)))
+
+    def by_stimulus(self) -> "StoredArray":
+        """The array with a row for each stimulus. That is itself, except for a series of scans."""
+        if not (axis := self.stimulus_axis):
+            return self
+        order = [axis, *(other for other in range(len(self.shape)) if other != axis)]
+        return replace(
+            self,
+            shape=tuple(self.shape[i] for i in order),
+            open_rows=lambda: rows_of(self.read().transpose(order)),
+            dims=tuple(self.dims[i] for i in order),
+            notes=(*self.notes, f"its {self.shape[axis]:,} volumes are the stimuli"),
+            layout="",
+            stimulus_axis=0,
+        )
 
     def read(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
         """`array[start:stop]` in the stored dtype. Only those rows are held in memory."""
@@ -81,7 +124,7 @@ class StoredArray:
 
     def representation(self) -> Representation:
         """The array for `specgate.readout`, with tolerances that follow the stored precision."""
-        values = self.read()
+        values = self.by_stimulus().read()
         try:
             return Representation(values, rounding=self.rounding, name=self.source)
         except ValueError as error:
@@ -105,6 +148,28 @@ class StoredArray:
             )
 
 
+def rows_of(values: NDArray[Any]) -> AbstractContextManager[RowReader]:
+    return nullcontext(lambda start, stop: values[start:stop].copy())
+
+
+def in_memory(path: Path, name: str, values: NDArray[Any], **more: Any) -> StoredArray:
+    """An array of a format that cannot be listed without loading it."""
+    return StoredArray(path, name, values.shape, values.dtype, lambda: rows_of(values), **more)
+
+
+def with_nan(values: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
+    """NaN in place of the missing values. Integers stay exact if there are none."""
+    return np.where(missing, np.nan, values) if missing.any() else values
+
+
+def require(library: str, path: Path, extra: str) -> None:
+    if not find_spec(library):
+        raise UserError(
+            f"reading {path} needs {library}; install it with `pip install {library}`, "
+            f"or with specgate's `{extra}` extra"
+        )
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn what a format's library raises on a bad file into one line for the user."""
@@ -114,13 +179,13 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except PermissionError as error:
         raise UserError(f"{path} may not be read; check its permissions") from error
-    except (OSError, EOFError, ValueError, RuntimeError, BadZipFile, zlib.error) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise damaged(path, error) from error
 
 
 def damaged(path: Path, cause: object) -> UserError:
     detail = " ".join(str(cause).split())[:120]
     return UserError(
-        f"{path} is cut off, damaged or not a {path.suffix.lower()} file ({detail}); "
+        f"{path} is cut off, damaged or not a {suffix_of(path)} file ({detail}); "
         "save or copy it again, under the suffix of its format"
     )

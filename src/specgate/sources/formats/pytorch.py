@@ -1,0 +1,64 @@
+"""The tensors in a file of `torch.save`, loaded so that no code in it can run."""
+
+import pickle
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from zipfile import is_zipfile
+
+import ml_dtypes
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from specgate.errors import UserError
+from specgate.sources.formats.stored import StoredArray, damaged, in_memory, rows_of
+
+
+def torch_arrays(path: Path) -> list[StoredArray]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            saved = torch.load(path, "cpu", weights_only=True, mmap=is_zipfile(path))
+    except (pickle.UnpicklingError, RuntimeError, LookupError) as error:
+        if "weights_only" not in str(error):
+            raise damaged(path, error) from error
+        found = re.search(r"GLOBAL ([\w.]+)", str(error))
+        raise UserError(
+            f"{path} holds {found[1] if found else 'something'} beside or in place of tensors, and "
+            "such a pickle can run code; save a tensor, or a dict of tensors, with torch.save"
+        ) from None
+    return list(_arrays_in(path, "", saved))
+
+
+def _arrays_in(path: Path, name: str, item: Any) -> Iterator[StoredArray]:
+    """An entry of a dict is `name/key`, and one of a list `name/0`."""
+    if isinstance(item, torch.Tensor):
+        if item.is_meta or item.is_nested:
+            raise UserError(f"{path} holds a tensor without values or shape; save plain tensors")
+        dtype = _as_numpy(torch.empty(0, dtype=torch.float32 if item.is_quantized else item.dtype))
+        rounding = _half_step(item) if item.is_quantized else 0.0
+        yield StoredArray(
+            path, name, tuple(item.shape), dtype.dtype, lambda: rows_of(_as_numpy(item)), rounding
+        )
+    elif isinstance(item, list | tuple) and item and {*map(type, item)} in ({str}, {int}):
+        # A list of numbers is more likely a shape or a setting than a feature.
+        yield in_memory(path, name, np.array(item), is_data=False)
+    elif isinstance(item, Mapping | list | tuple):
+        for key, entry in item.items() if isinstance(item, Mapping) else enumerate(item):
+            yield from _arrays_in(path, f"{name}/{key}" if name else str(key), entry)
+
+
+def _half_step(tensor: torch.Tensor) -> float:
+    by_tensor = tensor.qscheme() == torch.per_tensor_affine
+    return float(tensor.q_scale() if by_tensor else tensor.q_per_channel_scales().max()) / 2
+
+
+def _as_numpy(tensor: torch.Tensor) -> NDArray[Any]:
+    tensor = (tensor.dequantize() if tensor.is_quantized else tensor.to_dense()).detach()
+    # NumPy lacks bfloat16 and the 8-bit floats. Their dtype tells how far they were rounded.
+    if narrow := getattr(ml_dtypes, str(tensor.dtype).removeprefix("torch."), None):
+        bits = torch.int16 if tensor.itemsize == 2 else torch.int8
+        return tensor.view(bits).numpy().view(narrow)
+    return tensor.numpy(force=True)
