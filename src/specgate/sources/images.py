@@ -1,57 +1,76 @@
-"""Image files as pixels, at full depth and turned as their EXIF data says."""
+"""Image files as pixels, at full depth and turned the right way up."""
 
-import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from specgate.aliases import Maps
 from specgate.errors import UserError
 from specgate.progress import progress
-from specgate.sources.collection import Batch
-from specgate.sources.limits import MAX_FILE_PIXELS, MAX_PIXELS
+from specgate.sources.batch import Batch
+from specgate.sources.formats.opencv import opencv_pictures
+from specgate.sources.formats.picture import Picture, UnsupportedImage
+from specgate.sources.limits import MAX_FILE_PIXELS, MAX_PIXELS, MAX_SIDE
 
-# OpenCV reads these once, as it loads. It holds each header to the limit before it allocates.
-os.environ.update(OPENCV_IO_MAX_IMAGE_PIXELS=str(MAX_PIXELS), OPENCV_LOG_LEVEL="OFF")
-
-import cv2
-
-FLAGS = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 def image_batches(files: Mapping[str, Path], notes: list[str]) -> Iterator[Batch]:
-    """A batch for each page of each file. Broken files are left out, and named in `notes`."""
-    broken = []
+    """A batch for each map of each file. Files that give none are named in `notes`."""
+    left_out = defaultdict(list)
     for label in progress(sorted(files), "reading images", "image"):
-        if not (pages := decode(files[label], label)):
-            broken.append(label)
-        for number, page in enumerate(pages):
-            yield Batch(page[None], label, "images", {"item": number} if pages[1:] else {})
-    if broken:
-        notes.append(f"Broken images, left out: {', '.join(map(repr, broken))}.")
+        try:
+            pictures = _pictures(files[label], label)
+        except UnsupportedImage as error:
+            left_out[f"Images left out, as {error}"].append(label)
+            continue
+        if not pictures:
+            left_out["Broken images, left out"].append(label)
+        is_stack = any(picture.item for picture in pictures)
+        for pixels, item, channel in pictures:
+            labels = {"item": item} if is_stack else {}
+            if channel is not None:
+                labels["channel"] = channel
+            yield Batch(pixels[None], label, "images", labels)
+    notes.extend(f"{why}: {', '.join(map(repr, labels))}." for why, labels in left_out.items())
 
 
 def decode(path: Path, label: str) -> list[Maps]:
-    """Each page as (y, x, colour), in grey or RGB and without alpha. A broken file has none."""
-    content = np.fromfile(path, np.uint8)
-    name: Any = os.fsencode(path)  # OpenCV takes no str that is not UTF-8
+    """Each page, frame or band as (y, x, colour), in grey or RGB. A broken file has none.
+
+    White is the largest value of an integer dtype, and 1 in floats. Alpha is dropped.
+
+    Raises
+    ------
+    UserError
+        If the file is past a limit, or is of a kind that cannot be read. It is called `label`.
+    """
     try:
-        whole, pages = cv2.imdecodemulti(content, FLAGS, None, (0, 1))
-        if whole and (count := cv2.imcount(name, FLAGS)) > 1:
-            if count * pages[0].shape[0] * pages[0].shape[1] > MAX_FILE_PIXELS:
-                raise UserError(
-                    f"the {count:,} pages of {label!r} hold over {MAX_FILE_PIXELS:,} pixels, "
-                    "the limit for one file; split it"
-                )
-            whole, pages = cv2.imdecodemulti(content, FLAGS)
-            whole &= len(pages) == count
-    except cv2.error as error:
-        if "CV_IO_MAX_IMAGE" in str(error):
+        return [picture.pixels for picture in _pictures(path, label)]
+    except UnsupportedImage as error:
+        raise UserError(f"{label!r} cannot be read, as {error}") from None
+
+
+def _pictures(path: Path, label: str) -> list[Picture]:
+    # The content decides, since downloaded files often bear the wrong suffix.
+    with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
+        if (start := stream.read(4)) not in _TIFF_SIGNATURES:
+            return opencv_pictures(start + stream.read(), partial(_check_size, label))
+    from specgate.sources.formats.tiff import tiff_pictures  # slow to import
+
+    return tiff_pictures(Path(path), partial(_check_size, label))
+
+
+def _check_size(label: str, shapes: list[tuple[int, int, int]]) -> None:
+    for _, height, width in shapes:
+        if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
             raise UserError(
                 f"{label!r} is too large: an image may have {MAX_PIXELS:,} pixels, "
-                f"and {2**20:,} on a side; crop or shrink it"
-            ) from None
-        return []
-    return [np.atleast_3d(page)[..., 2::-1] for page in pages] if whole else []
+                f"and {MAX_SIDE:,} on a side; crop or shrink it"
+            )
+    if sum(count * height * width for count, height, width in shapes) > MAX_FILE_PIXELS:
+        raise UserError(
+            f"the {sum(shape[0] for shape in shapes):,} pages of {label!r} hold over "
+            f"{MAX_FILE_PIXELS:,} pixels, the limit for one file; split it"
+        )

@@ -1,15 +1,23 @@
 """Find a study's files and label them. The workflow calls this as it parses, so it stays light."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 
 from specgate.errors import UserError
-from specgate.sources.formats.names import BINARY_SUFFIXES, split_source
+from specgate.sources.formats.names import (
+    BINARY_SUFFIXES,
+    HEIC_REMEDY,
+    HEIC_SUFFIXES,
+    IMAGE_SUFFIXES,
+    split_source,
+    suffix_of,
+)
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp")
 MOST_SUFFIXES = 5  # named among the skipped files
 
 
@@ -24,12 +32,17 @@ class Listing:
 
     @property
     def skipped(self) -> str:
-        # The suffixes are named since some may be pictures, such as a phone's .heic files.
-        suffixes = Counter(_printable(path.suffix.lower()) for path in self.other if path.suffix)
+        # The suffixes are named since some may be pictures, such as a camera's raw files.
+        suffixes = Counter(_printable(suffix_of(path)) for path in self.other if path.suffix)
         commonest = [suffix for suffix, _ in suffixes.most_common(MOST_SUFFIXES)]
         kinds = f" (such as {', '.join(commonest)})" if commonest else ""
         counts = f"{self.hidden:,} hidden, {len(self.other):,} in other formats{kinds}"
-        return f"Files skipped: {counts}." if self.hidden or self.other else ""
+        remedy = f" {HEIC_REMEDY}." if self.has_heic else ""
+        return f"Files skipped: {counts}.{remedy}" if self.hidden or self.other else ""
+
+    @property
+    def has_heic(self) -> bool:
+        return any(suffix_of(path) in HEIC_SUFFIXES for path in self.other)
 
 
 def list_sources(sources: Sequence[Path], results: Path) -> Listing:
@@ -40,9 +53,13 @@ def list_sources(sources: Sequence[Path], results: Path) -> Listing:
     tails = _distinct_tails([path for path, _ in picks])
 
     def add(label: str, path: Path) -> str:
-        text = labelled.setdefault(path.parent.resolve() / path.name, _printable(label))
-        listing.files.setdefault(text, path)
-        return text
+        if (place := path.parent.resolve() / path.name) not in labelled:
+            text = _printable(label)
+            # A folder's file can have the label of another source, as `a/b.png` of `x/a/b.png`.
+            others = (f"{text} ({number})" for number in count(2))
+            labelled[place] = next(t for t in chain([text], others) if t not in listing.files)
+            listing.files[labelled[place]] = path
+        return labelled[place]
 
     for (path, name), tail in zip(picks, tails, strict=True):
         if path.is_dir():
@@ -51,12 +68,14 @@ def list_sources(sources: Sequence[Path], results: Path) -> Listing:
             for image in _images_under(path, results.resolve(), listing, set()):
                 inside = image.relative_to(path).as_posix()
                 add(f"{tail}/{inside}" if len(sources) > 1 else inside, image)
-        elif path.suffix.lower() in BINARY_SUFFIXES:
+        elif suffix_of(path) in BINARY_SUFFIXES:
             listing.arrays.append((add(tail, path), name))
         elif path.suffix.lower() in IMAGE_SUFFIXES:
             add(tail, path)
         else:
             listing.other.append(path)
+    if not listing.files and listing.has_heic:
+        raise UserError(f"found no images to read in {str(sources[0])!r}, as {HEIC_REMEDY}")
     if not listing.files:
         raise UserError(
             f"found no images ({' '.join(IMAGE_SUFFIXES)}) in {str(sources[0])!r}; "
@@ -66,7 +85,9 @@ def list_sources(sources: Sequence[Path], results: Path) -> Listing:
 
 
 def _printable(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
+    r"""Bytes that are not UTF-8 read `\xff`. Text that looks like one gets a second backslash."""
+    escaped = re.sub(rb"\\(?=x[89a-f][\da-f])", rb"\\\\", os.fsencode(name))
+    return escaped.decode(errors="backslashreplace")
 
 
 def _split(source: Path) -> tuple[Path, str]:
@@ -74,7 +95,7 @@ def _split(source: Path) -> tuple[Path, str]:
     if source.exists():
         return source, ""
     file, name = split_source(source)
-    if not (file.suffix.lower() in BINARY_SUFFIXES and file.is_file()):
+    if not (suffix_of(file) in BINARY_SUFFIXES and file.is_file()):
         raise UserError(f"{str(source)!r} does not exist")
     return file, name or ""
 

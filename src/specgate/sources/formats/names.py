@@ -1,8 +1,14 @@
-"""How users name array files. The workflow calls this as it parses, so it stays light."""
+"""How users name their files. The workflow calls this as it parses, so it stays light."""
 
 import os
 from pathlib import Path
 
+IMAGE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".btf", ".bmp", ".webp", ".gif"),
+    *(".avif", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx", ".pbm", ".pgm", ".ppm", ".pnm"),
+)
+HEIC_SUFFIXES = (".heic", ".heif", ".hif")
+HEIC_REMEDY = "HEIC is not supported; convert to PNG, as with `magick mogrify -format png *.heic`"
 BINARY_SUFFIXES = (
     *(".npy", ".npz", ".safetensors", ".nc", ".nc4", ".h5", ".hdf5"),
     *(".mat", ".nii", ".nii.gz", ".pt", ".pth"),

@@ -24,7 +24,7 @@ def test_a_layout_finds_each_map_in_its_place(collect, tmp_path, monkeypatch, la
     np.save(tmp_path / "a.npy", NCHW.transpose(["NCHW".index(axis) for axis in layout]))
     found = collect(tmp_path / "a.npy", layout=layout)
     assert len(found.maps) == 6
-    assert np.array_equal(found.maps, NCHW[found.index["item"], found.index["channel"]])
+    assert np.array_equal(found.maps, NCHW[found.items, found.channels])
 
 
 @pytest.mark.parametrize(
@@ -57,14 +57,6 @@ def test_shapes_that_are_refused(collect, tmp_path, shape, layout, message):
     np.save(tmp_path / "a.npy", np.zeros(shape))
     with pytest.raises(UserError, match=message):
         collect(tmp_path / "a.npy", layout=layout)
-
-
-def test_named_arrays_are_layers(collect, tmp_path):
-    np.savez(tmp_path / "a.npz", early=NCHW, late=NCHW[:1], labels=np.arange(2))
-    found = collect(tmp_path / "a.npz", layout="NCHW")
-    assert found.index["layer_name"].values.tolist() == ["early", "late"]
-    assert "skipped: 1" in found.notes
-    assert collect(tmp_path / "a.npz:late", layout="NCHW").sources == ["a.npz:late"] * 3
 
 
 def test_netcdf_names_its_axes_and_bfloat16_is_read(collect, tmp_path):

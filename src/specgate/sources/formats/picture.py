@@ -1,0 +1,42 @@
+"""What the readers of image files have in common."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from specgate.aliases import Maps
+
+# Takes (count, height, width) for each size of page that a header lists, and raises past a limit.
+SizeCheck: TypeAlias = Callable[[list[tuple[int, int, int]]], None]
+
+
+class Picture(NamedTuple):
+    pixels: Maps  # (y, x, 1 or 3)
+    item: int  # the page, frame, slice or time
+    channel: int | None = None  # of a band that is no colour
+
+
+class UnsupportedImage(Exception):
+    """A file that may be valid, but of a kind that is not read. The message gives the remedy."""
+
+
+def upright(pixels: Maps, orientation: int) -> Maps:
+    """Undo one of the eight orientations of TIFF and EXIF."""
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
+
+
+def at_full_scale(pixels: Maps, white: int) -> Maps:
+    """Integers whose white is `white`, with white where their dtype has it, or else as floats.
+
+    >>> at_full_scale(np.uint8([0, 15]), 15), at_full_scale(np.uint16([0, 4095]), 4095)
+    (array([  0, 255], dtype=uint8), array([0., 1.]))
+    """
+    factor, remainder = divmod(np.iinfo(pixels.dtype).max, white)
+    if remainder:
+        return pixels / white
+    return pixels if factor == 1 else pixels * factor

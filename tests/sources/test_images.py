@@ -1,0 +1,239 @@
+"""Every image format but TIFF gives the pixels that Pillow, or the writer, says that it holds."""
+
+import io
+import os
+import struct
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import cv2
+import imagecodecs
+import numpy as np
+import pytest
+from PIL import Image, ImageOps, ImageSequence, PngImagePlugin
+
+import specgate
+from checkout import ROOT
+from specgate import progress
+from specgate.errors import UserError
+from specgate.provenance.fingerprint import fingerprint
+from specgate.sources import images
+
+with Image.open(ROOT / "resources/photos/raccoon.png") as photograph:
+    RGB = np.asarray(photograph.convert("RGB").reduce(32))
+DEEP = np.random.default_rng(1).integers(0, 2**16, (6, 10, 3), np.uint16)
+SUFFIXES = ["png", "JPG", "TIFF", "bmp", "WebP", "gif", "ppm", "avif", "jp2", "j2k"]
+
+
+def save(path, pixels=RGB, **options):
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def by_pillow(path):
+    with Image.open(path) as image:
+        frames = ImageSequence.Iterator(image)
+        return [np.asarray(ImageOps.exif_transpose(f).convert("RGB")) / 255 for f in frames]
+
+
+def assert_same(found, expected, levels=0):
+    assert [each.shape[:2] for each in found] == [each.shape[:2] for each in expected]
+    assert np.abs(np.subtract(found, expected)).max() <= levels / 255
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [
+        *((f"a.{suffix}", mode) for suffix in SUFFIXES for mode in ("RGB", "L")),
+        *((f"a.{suffix}", "RGBA") for suffix in ("png", "tif", "webp", "avif", "jp2")),
+        *((f"a.{suffix}", "1") for suffix in ("png", "tif", "bmp", "pbm")),
+        *((f"a.{suffix}", "P") for suffix in ("png", "tif", "bmp")),
+        *((f"a.{suffix}", "LA") for suffix in ("png", "tif", "jp2")),
+    ],
+)
+def test_formats_and_modes(collect, tmp_path, name, mode):
+    image = Image.fromarray(RGB).convert(mode)
+    if mode.endswith("A"):
+        image.putalpha(Image.linear_gradient("L").resize(image.size))
+    image.save(tmp_path / name)
+    # Two builds of libavif round the conversion from YUV differently.
+    assert_same(collect(tmp_path).maps, by_pillow(tmp_path / name), 2 * name.endswith("avif"))
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "ppm", "jp2"])
+def test_sixteen_bits_are_all_kept(collect, tmp_path, suffix):
+    deep = np.tile(DEEP, (6, 4, 1))
+    lossless = [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000] if suffix == "jp2" else []
+    cv2.imwrite(tmp_path / f"colour.{suffix}", deep[..., ::-1], lossless)
+    save(tmp_path / f"grey.{suffix}", deep[..., 0])
+    colour, grey = collect(tmp_path).maps
+    assert np.array_equal(colour, deep / 65535)
+    assert np.array_equal(grey, deep[..., :1] / 65535)
+
+
+def plain_pgm(values, bits):
+    return f"P2 10 6 {2**bits - 1}\n{' '.join(map(str, values.flat))}".encode()
+
+
+def raw_pgm(values, bits):
+    data = values.astype(">u2" if bits > 8 else "u1").tobytes()
+    return b"P5\n# 640 480\n10 6\n%d\n" % (2**bits - 1) + data
+
+
+@pytest.mark.parametrize(
+    ("suffix", "bits", "encode"),
+    [
+        *(("pgm", bits, encode) for bits in (4, 10) for encode in (plain_pgm, raw_pgm)),
+        ("pgm", 6, raw_pgm),
+        ("jp2", 12, lambda values, bits: imagecodecs.jpeg2k_encode(values, bitspersample=bits)),
+        *(
+            ("avif", bits, lambda values, bits: imagecodecs.avif_encode(values, bitspersample=bits))
+            for bits in (10, 12)
+        ),
+    ],
+)
+def test_white_is_one_at_any_depth(collect, tmp_path, suffix, bits, encode):
+    values = DEEP[..., 0] >> (16 - bits)
+    (tmp_path / f"a.{suffix}").write_bytes(encode(values, bits))
+    np.testing.assert_allclose(collect(tmp_path).maps[0][..., 0], values / (2**bits - 1))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif"])
+def test_every_orientation_is_undone(collect, tmp_path, suffix, orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    save(tmp_path / f"a.{suffix}")
+    save(tmp_path / f"b.{suffix}", exif=exif)
+    stored, turned = collect(tmp_path).maps
+    image = Image.fromarray((255 * stored).round().astype(np.uint8))
+    image.getexif()[274] = orientation
+    assert np.array_equal(turned, np.asarray(ImageOps.exif_transpose(image)) / 255)
+
+
+@pytest.mark.parametrize("suffix", ["tif", "png", "webp", "gif", "avif"])
+def test_every_frame_is_a_map(collect, tmp_path, suffix):
+    patched = RGB.copy()
+    patched[5:9, 7:12] = 255  # which is stored as a small frame over the one before
+    more = [Image.fromarray(patched), Image.fromarray(RGB[::-1])]
+    path = save(tmp_path / f"a.{suffix}", save_all=True, append_images=more, lossless=True)
+    found = collect(tmp_path)
+    assert found.items == [0, 1, 2]
+    assert_same(found.maps, by_pillow(path), 2 * (suffix == "avif"))
+
+
+def test_what_a_file_holds_beside_its_picture_is_passed_over(collect, tmp_path):
+    thumbnail, text = io.BytesIO(), PngImagePlugin.PngInfo()
+    Image.new("L", (2, 2)).save(thumbnail, "jpeg")
+    text.add_text("notes", "IDAT acTL" * 200_000, zip=True)
+    vast = thumbnail.getvalue().replace(b"\x08\0\2\0\2", b"\x08\xff\0\xff\0")
+    save(tmp_path / "a.jpg", comment=vast, progressive=True)
+    save(tmp_path / "b.jpg", format="mpo", save_all=True, append_images=[Image.new("RGB", (4, 4))])
+    save(tmp_path / "c.png", pnginfo=text)
+    assert [picture.shape for picture in collect(tmp_path).maps] == [RGB.shape] * 3
+
+
+def test_the_content_counts_and_not_the_suffix(collect, tmp_path):
+    save(tmp_path / "a.jpg", format="tiff")
+    save(tmp_path / "b.tif", format="png")
+    assert np.array_equal(collect(tmp_path).maps, [RGB / 255] * 2)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_broken_images_are_named_and_the_rest_is_read(collect, tmp_path, suffix):
+    whole = save(tmp_path / f"whole.{suffix}").read_bytes()
+    broken = {f"cut{kept}.{suffix}": whole[:kept] for kept in (0, 3, 12, 30, len(whole) * 9 // 10)}
+    for name, content in (broken | {"text.png": b"hello"}).items():
+        (tmp_path / name).write_bytes(content)
+    found = collect(tmp_path)
+    assert found.sources == [f"whole.{suffix}"]
+    assert found.notes.startswith("Broken images")
+    assert all(name in found.notes for name in [*broken, "text.png"])
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy"),
+    [
+        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC is not supported; convert to PNG"),
+        (imagecodecs.jpeg8_encode(DEEP >> 4, bitspersample=12), "12 bits .* convert to TIFF"),
+        (imagecodecs.jpeg2k_encode(DEEP.astype(np.int16)), "JPEG 2000 .* convert to TIFF"),
+        (imagecodecs.jpeg2k_encode(np.tile(DEEP, 2), planar=False), "JPEG 2000 .* convert to TIFF"),
+        (imagecodecs.jpegxl_encode(RGB), "convert to PNG"),
+    ],
+    ids=["HEIC", "12 bits", "signed", "six bands", "JPEG XL"],
+)
+def test_a_valid_file_that_is_not_read_gets_a_remedy(collect, tmp_path, content, remedy):
+    (tmp_path / "a.jpg").write_bytes(content)
+    notes = collect(tmp_path).notes
+    assert "'a.jpg'" in notes
+    assert "roken" not in notes
+    with pytest.raises(UserError, match=remedy):
+        images.decode(tmp_path / "a.jpg", "a.jpg")
+
+
+def test_a_header_past_the_limit_is_refused(tmp_path):
+    content = bytearray(save(tmp_path / "vast.png").read_bytes())
+    content[16:24] = struct.pack(">II", 15_000, 15_000)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    (tmp_path / "vast.png").write_bytes(content)
+    with pytest.raises(UserError, match=r"'vast\.png' is too large: .* 200,000,000 pixels"):
+        images.decode(tmp_path / "vast.png", "vast.png")
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_the_limit_holds_to_the_pixel_in_every_format(collect, tmp_path, monkeypatch, suffix):
+    save(tmp_path / f"a.{suffix}")
+    monkeypatch.setattr(images, "MAX_PIXELS", RGB[..., 0].size)
+    assert len(collect(tmp_path).maps) == 1
+    monkeypatch.setattr(images, "MAX_PIXELS", RGB[..., 0].size - 1)
+    monkeypatch.delattr(cv2, "imdecodemulti")
+    with pytest.raises(UserError, match="is too large"):
+        collect(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["tif", "png", "webp", "gif", "avif"])
+def test_too_many_pages_are_refused(collect, tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(images, "MAX_FILE_PIXELS", 2 * RGB[..., 0].size - 1)
+    save(tmp_path / f"a.{suffix}", save_all=True, append_images=[Image.fromarray(RGB[::-1])])
+    with pytest.raises(UserError, match=rf"the 2 pages of 'a\.{suffix}'"):
+        collect(tmp_path)
+
+
+def test_reading_shows_progress(collect, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    collect(save(tmp_path / "a.png"))
+    assert "reading images" in "".join(capsys.readouterr())
+
+
+def test_reading_changes_nothing_global_and_prints_nothing(tmp_path):
+    for suffix in ("j2k", "tif", "gif"):
+        whole = save(tmp_path / f"a.{suffix}").read_bytes()
+        (tmp_path / f"cut.{suffix}").write_bytes(whole[:100])
+    code = """if True:
+        import logging, os, sys
+        from PIL import Image
+        def state():
+            filters = logging.getLogger("tifffile").filters
+            return dict(os.environ), list(sys.path), Image.MAX_IMAGE_PIXELS, list(filters)
+        before = state()
+        from specgate.sources.images import decode
+        import cv2
+        loudness = cv2.utils.logging.getLogLevel()
+        assert sum(len(decode(name, name)) for name in os.listdir()) == 3
+        assert (state(), cv2.utils.logging.getLogLevel()) == (before, loudness)
+    """
+    plain = {key: value for key, value in os.environ.items() if "LIBRARY_PATH" not in key}
+    source = {"PYTHONPATH": str(Path(specgate.__file__).parents[1])}
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=plain | source, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_decoding_depends_on_no_reader_of_arrays():
+    code, libraries = fingerprint(["specgate.sources.images"])
+    assert "specgate.sources.formats.tiff" in code
+    assert not [name for name in code if "readout" in name or "spreadsheet" in name]
+    assert not {"xarray", "netcdf4", "scipy"} & set(libraries)

@@ -1,0 +1,63 @@
+import os
+import sys
+
+import pytest
+
+from specgate.errors import UserError
+from specgate.sources.listing import list_sources
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+
+
+def test_what_a_folder_skips(tmp_path):
+    touch(tmp_path, "a.png", "deep/b.PNG", ".hidden.png", ".git/c.png", "out/d.png", "old/e.png")
+    touch(tmp_path, "old/.specgate/x", "README", "notes.txt", "camera1.NEF", "camera2.nef")
+    (tmp_path / "deep" / "circle").symlink_to(tmp_path)
+    listing = list_sources([tmp_path], tmp_path / "out")
+    assert list(listing.files) == ["a.png", "deep/b.PNG"]
+    assert listing.skipped == "Files skipped: 2 hidden, 4 in other formats (such as .nef, .txt)."
+
+
+def test_a_phones_pictures_get_a_remedy(tmp_path):
+    touch(tmp_path, "phone.HEIC")
+    for source in (tmp_path, tmp_path / "phone.HEIC"):
+        with pytest.raises(UserError, match="HEIC is not supported; convert to PNG"):
+            list_sources([source], tmp_path / "out")
+    touch(tmp_path, "a.png")
+    assert "convert to PNG" in list_sources([tmp_path], tmp_path / "out").skipped
+
+
+def test_labels_tell_files_apart_without_saying_where_they_lie(tmp_path):
+    touch(tmp_path, "x/set/a.png", "y/set/a.png", "b.png", "scan.NII.gz")
+    names = ("x/set", "y/set", "b.png", "x/set/a.png", "scan.NII.gz")
+    listing = list_sources([tmp_path / name for name in names], tmp_path / "out")
+    assert list(listing.files) == ["x/set/a.png", "y/set/a.png", "b.png", "scan.NII.gz"]
+    assert listing.arrays == [("scan.NII.gz", "")]
+
+
+def test_no_file_is_lost_to_another_with_its_label(tmp_path):
+    touch(tmp_path, "set/a.png", "other/set/a.png", "other/a.png")
+    sources = [tmp_path / name for name in ("set", "other/set/a.png", "other/a.png")]
+    listing = list_sources([*sources, tmp_path / "other"], tmp_path / "out")
+    assert sorted(listing.files.values()) == sorted(tmp_path.rglob("a.png"))
+    listing = list_sources(sources, tmp_path / "out")
+    assert sorted(listing.files.values()) == sorted(tmp_path.rglob("a.png"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_byte_that_is_not_utf8_differs_from_its_escape(tmp_path):
+    names = [os.fsdecode(name) for name in (b"\xff.png", rb"\xff.png", b"\\\xff.png", rb"a\b.png")]
+    touch(tmp_path, *names)
+    labels = {
+        path.name: label for label, path in list_sources([tmp_path], tmp_path / "o").files.items()
+    }
+    assert [labels[name] for name in names] == [
+        r"\xff.png",
+        r"\\xff.png",
+        r"\\xff.png (2)",
+        r"a\b.png",
+    ]
