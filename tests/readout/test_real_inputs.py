@@ -119,10 +119,26 @@ def test_integers_are_exact(rng, dtype, base, b):
 
 
 @both_readouts
-def test_values_widened_from_float32_are_not_confidently_different(X, rotation, b):
-    narrow = X.astype(np.float32), (X @ rotation(8)).astype(np.float32)
-    assert verdict(*(each.astype(float) for each in narrow), b=b) == "differ?"
-    assert verdict(*(each.astype(float) for each in narrow), b=b, tolerance=1e-6) == "match"
+@pytest.mark.parametrize(
+    ("narrow", "wide"), [(np.float32, float), (np.float16, float), (bfloat16, np.float32)]
+)
+def test_widened_values_keep_their_rank_and_their_verdict(X, rng, rotation, narrow, wide, b):
+    exact = X[:, :5] @ rotation(5, 12)
+    widened = (exact @ rotation(12)).astype(narrow).astype(wide)
+    assert compare(exact, widened, b=b).ranks == (5, 5)
+    assert readout.cca(exact, widened) == pytest.approx(1, abs=1e-4)
+    assert verdict(exact, widened, b=b) == "match"
+    widened[:, 0] = rng.standard_normal(200).astype(narrow)
+    assert verdict(exact, widened, b=b) == "differ"
+
+
+@both_readouts
+@pytest.mark.parametrize("lowest", [0, 128])
+def test_short_fractions_are_not_taken_for_bfloat16(rng, lowest, b):
+    X = rng.integers(lowest, 255, (500, 6)) / 256
+    Y = X.copy()
+    Y[7, 3] += 1 / 256
+    assert compare(X, Y, b=b).distinguishable
 
 
 def test_stated_rounding_widens_the_tolerance(X, rotation):
@@ -164,13 +180,81 @@ def test_no_square_matrix_of_the_long_side_is_formed(rng, shape):
     assert peak < 40 * X.nbytes
 
 
+@both_readouts
+def test_wide_inputs_take_under_25_bytes_a_value(rng, b):
+    tracemalloc.start()
+    X, Y = rng.standard_normal((2, 40, 40_000))
+    compare(X, Y, b=b, normalize=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 25 * (X.size + Y.size)
+
+
+@both_readouts
+def test_a_very_wide_pair_gets_the_answers_of_the_narrow_pair_within_it(X, rng, rotation, b):
+    X, spread = X[:20] * np.logspace(0, -6, 8), rotation(8, 4200)
+    Y = X @ rotation(8)
+    same = compare(X @ spread, Y, b=b)
+    assert (same.distinguishable, same.ill_determined, same.ranks) == (False, False, (8, 8))
+    np.testing.assert_allclose((X - X.mean(axis=0)) @ spread @ same.map, Y - Y.mean(axis=0))
+    Y[:, 0] += 1e-3 * rng.standard_normal(20)
+    narrow, wide = compare(X, Y, b=b), compare(X @ spread, Y @ spread, b=b)
+    assert wide.distinguishable
+    assert wide.gap == pytest.approx(narrow.gap)
+    np.testing.assert_allclose(wide.task, narrow.task, atol=1e-6)
+
+
+@pytest.mark.parametrize("gain", [1e-200, 0.3, 1e200])
+def test_normalizing_takes_out_the_scale_and_nothing_else(X, rotation, gain):
+    Q = rotation(8, 11)
+    assert verdict(X, gain * X @ Q, normalize=True) == "match"
+    np.testing.assert_allclose(compare(X, gain * X @ Q, normalize=True).map / gain, Q, atol=1e-12)
+    by_hand = [each / np.sqrt(each.var(axis=0).sum()) for each in (X, np.tanh(X))]
+    gap = norm(readout.kernel(by_hand[0]) - readout.kernel(by_hand[1]), 2)
+    kept = Representation(gain * np.tanh(X))
+    before = readout.kernel(kept)
+    assert compare(X, kept, normalize=True).gap == pytest.approx(gap)
+    assert readout.gaps(X, kept, [0.01], normalize=True) == pytest.approx([gap])
+    np.testing.assert_array_equal(readout.kernel(kept), before)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_every_function_takes_tensors_that_need_gradients(X, dtype):
+    torch = pytest.importorskip("torch")
+    arrays = [each.astype(dtype) for each in (X, np.tanh(X))]
+    tensors = [
+        torch.tensor(each.astype(float), dtype=getattr(torch, dtype), requires_grad=True)
+        for each in arrays
+    ]
+    scores = ["bures", "cca", "cka", "cka_unbiased", "ensd", "gulp", "mean_squared_cca", "nbs"]
+    scores += ["procrustes", "rsa"]
+    uses = [
+        *(getattr(readout, name) for name in scores),
+        lambda X, Y: compare(X, Y).tolerance,
+        lambda X, Y: readout.cka_test(X, Y, permutations=9).low,
+        lambda X, Y: readout.predictivity(X, Y).task,
+        lambda X, Y: readout.rsa(X, Y, distance="correlation"),
+        lambda X, Y: readout.gaps(X, Y, abs(X[0])),
+        lambda X, Y: readout.decode(X, Y[:, 0]),
+        lambda X, Y: readout.pairwise(readout.cka, [X, Y]),
+        lambda X, Y: readout.kernel(list(X)),
+        lambda X, Y: Representation(X, rounding=abs(Y)).noise,
+        lambda X, Y: readout.gram_from_kernel(abs(X[:1, :1]) / 8),
+    ]
+    for use in uses:
+        np.testing.assert_array_equal(use(*tensors), use(*arrays))
+
+
 def test_inputs_are_flattened_and_left_unchanged(X):
     before = X.copy()
     assert verdict(X, X.reshape(200, 2, 4)) == verdict(X[:, 0], X[:, :1].tolist()) == "match"
     np.testing.assert_array_equal(X, before)
 
 
-@pytest.mark.parametrize("function", [compare, readout.cka, readout.cca, readout.procrustes])
+@pytest.mark.parametrize(
+    "name", ["compare", "cka", "cca", "procrustes", "cka_test", "predictivity", "rsa"]
+)
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -187,9 +271,9 @@ def test_inputs_are_flattened_and_left_unchanged(X):
         (lambda X: np.ones(X.shape, int), "Y is constant"),
     ],
 )
-def test_bad_input_is_named(X, function, spoil, message):
+def test_bad_input_is_named(X, name, spoil, message):
     with pytest.raises(ValueError, match=message):
-        function(X, spoil(X))
+        getattr(readout, name)(X, spoil(X))
 
 
 @pytest.mark.parametrize(

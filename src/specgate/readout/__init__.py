@@ -1,7 +1,9 @@
 """What linear readouts can tell apart. A representation is M stimuli by d features."""
 
+from specgate.readout.alignment import CKATest, cka_test
 from specgate.readout.comparison import Comparison, compare
 from specgate.readout.disagreement import gaps
+from specgate.readout.distances import rsa
 from specgate.readout.kernels import (
     DEFAULT_RIDGE,
     PrecisionWarning,
@@ -9,6 +11,7 @@ from specgate.readout.kernels import (
     gram_from_kernel,
     kernel,
 )
+from specgate.readout.prediction import Predictivity, predictivity
 from specgate.readout.representation import Representation
 from specgate.readout.scores import (
     bures,
@@ -25,12 +28,15 @@ from specgate.readout.scores import (
 
 __all__ = [
     "DEFAULT_RIDGE",
+    "CKATest",
     "Comparison",
     "PrecisionWarning",
+    "Predictivity",
     "Representation",
     "bures",
     "cca",
     "cka",
+    "cka_test",
     "cka_unbiased",
     "compare",
     "decode",
@@ -42,5 +48,7 @@ __all__ = [
     "mean_squared_cca",
     "nbs",
     "pairwise",
+    "predictivity",
     "procrustes",
+    "rsa",
 ]

@@ -1,11 +1,13 @@
 """Check an array, and center its columns without losing them to offsets or extreme scales."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from specgate.aliases import Floats
+from specgate.tensors import as_array
 
 # Between these energies, products of eight entries neither overflow nor underflow.
 _SAFE_ENERGY = (1e-60, 1e60)
@@ -23,7 +25,9 @@ def as_matrix(X: ArrayLike, name: str) -> NDArray[Any]:
     """X as stimuli by features, in the dtype that it is stored in."""
     if np.ma.is_masked(X):
         raise ValueError(f"{name} has masked values; drop or fill those stimuli")
-    array = np.asarray(X)
+    if isinstance(X, Mapping):
+        raise TypeError(f"{name} is a dict; for dicts of layers, use specgate.compare_layers")
+    array = as_array(X)
     if array.dtype.kind != "f" and not np.can_cast(array.dtype, np.float64):
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     if array.ndim == 0 or len(array) < 2:
@@ -55,14 +59,18 @@ def center(matrix: NDArray[Any], name: str) -> Centered:
     return _center_rescaled(matrix.astype(np.float64), name)
 
 
-def _center_rescaled(values: Floats, name: str) -> Centered:
-    if not np.isfinite(values).all():
-        row, column = np.argwhere(~np.isfinite(values))[0]
-        kind = "NaN" if np.isnan(values[row, column]) else "infinity"
+def check_finite(matrix: NDArray[Any], name: str) -> None:
+    if not np.isfinite(matrix).all():
+        row, column = np.argwhere(~np.isfinite(matrix))[0]
+        kind = "NaN" if np.isnan(matrix[row, column]) else "infinity"
         raise ValueError(
             f"{name} holds {kind}, first at stimulus {row}, feature {column} (counted from 0); "
             "drop or fill the values that are not finite"
         )
+
+
+def _center_rescaled(values: Floats, name: str) -> Centered:
+    check_finite(values, name)
     constant = (values == values[0]).all(axis=0)
     if constant.all():
         raise ValueError(f"{name} is constant: every stimulus has the same features")

@@ -30,7 +30,8 @@ class Comparison:
         Whether some readout decodes different signals from X and Y: `residual > tolerance`.
     map : array of shape (dx, dy), or None if distinguishable
         Centered X @ map ≈ centered Y. Orthogonal for b > 0 and invertible for b = 0; if the widths
-        differ, semi-orthogonal and of full rank. It is formed when first read.
+        differ, semi-orthogonal and of full rank. With `normalize`, it is that times the ratio of
+        their scales. It is formed when first read.
     residual : float
         ‖X @ map - Y‖ / ‖Y‖ of the best map, against the larger side if their norms differ. If they
         are distinguishable, it is of the way, X to Y or back, that fails more clearly.
@@ -50,7 +51,7 @@ class Comparison:
         True if b = 0 and both ranks are M - 1, when any two representations would match.
     ill_determined : bool
         True if the verdict hangs on rounding or on the rank cut. `doubts` gives the reasons.
-    stimuli, a, b
+    stimuli, a, b, normalized
         What the verdict covers.
     """
 
@@ -66,6 +67,7 @@ class Comparison:
     a: float
     b: float
     _map: FactoredMap | None
+    normalized: bool = False
 
     @cached_property
     def map(self) -> Floats | None:
@@ -80,7 +82,8 @@ class Comparison:
         return bool(self.doubts)
 
     def __repr__(self) -> str:
-        readouts = f"Linear readouts (a = {self.a:g}, b = {self.b:g})"
+        scaled = ", each side at a total variance of 1" if self.normalized else ""
+        readouts = f"Linear readouts (a = {self.a:g}, b = {self.b:g}{scaled})"
         kind = "orthogonal" if self.b > 0 else "invertible"
         fit = f"residual {self.residual:.2g}, tolerance {self.tolerance:.2g}"
         if not self.distinguishable:
@@ -112,6 +115,7 @@ def compare(
     b: float = DEFAULT_RIDGE,
     *,
     tolerance: float | None = None,
+    normalize: bool = False,
 ) -> Comparison:
     """Whether linear readouts can tell two representations of the same stimuli apart.
 
@@ -129,6 +133,9 @@ def compare(
     tolerance : float, optional
         The largest relative residual that counts as a match. By default it follows from the dtype,
         norm and offset of each column.
+    normalize : bool
+        Scale each side to a total variance of 1 first. Then neither the verdict nor the gap depends
+        on their scales, and b is a share of that variance.
 
     Returns
     -------
@@ -150,11 +157,13 @@ def compare(
     >>> sheared = X @ [[1, 1], [0, 1]]
     >>> compare(X, sheared).distinguishable, compare(X, sheared, b=0).distinguishable
     (True, False)
+    >>> compare(X, 7 * X).distinguishable, compare(X, 7 * X, normalize=True).distinguishable
+    (True, False)
     """
     check_readout(a, b)
     if tolerance is not None and not tolerance >= 0:
         raise ValueError(f"tolerance must not be negative, but is {tolerance}")
-    pair = Pair(X, Y)
+    pair = Pair(X, Y, normalize=normalize)
     difference = Disagreement(pair, a, b)
     witness = orthogonal_witness(pair) if b > 0 else linear_witness(pair)
 
@@ -185,7 +194,8 @@ def compare(
         stimuli=pair.X.shape[0],
         a=float(a),
         b=float(b),
-        _map=None if differ else witness.map,
+        _map=None if differ else witness.map.scaled(*pair.scale_ratio),
+        normalized=normalize,
     )
 
 
@@ -251,6 +261,5 @@ def _worst_misfit(pair: Pair, witness: Witness) -> Floats:
     misfit, source, target = witness.forward, pair.X, pair.Y
     if witness.backward.residual > misfit.residual:
         misfit, source, target = witness.backward, pair.Y, pair.X
-    task = source.basis @ (source.coordinates @ misfit.source_weights)
-    task -= target.basis @ (target.coordinates @ misfit.target_weights)
+    task = source.basis @ misfit.worst_source - target.basis @ misfit.worst_target
     return canonical_task(task[:, None])

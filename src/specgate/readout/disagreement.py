@@ -8,6 +8,7 @@ import numpy as np
 from specgate.aliases import Floats
 from specgate.readout.kernels import kernel_root
 from specgate.readout.representation import Pair, RepresentationLike
+from specgate.tensors import as_array
 
 # Eigenvalues of Δ closer than this, against the larger kernel's norm, cannot be told apart.
 _RESOLUTION = 1e-14
@@ -77,13 +78,20 @@ def canonical_task(tasks: Floats) -> Floats:
 
 
 def gaps(
-    X: RepresentationLike, Y: RepresentationLike, ridges: Iterable[float], a: float = 1.0
+    X: RepresentationLike,
+    Y: RepresentationLike,
+    ridges: Iterable[float],
+    a: float = 1.0,
+    *,
+    normalize: bool = False,
 ) -> Floats:
     """The gap ‖K_X - K_Y‖₂ at each b of `ridges`. The work on the stimuli is done only once.
+
+    `normalize` is as in `compare`.
 
     >>> X = np.array([[1.0], [-1.0]])
     >>> gaps(X, 2 * X, [0, 1, 4]).round(12)
     array([0. , 0.3, 0.3])
     """
-    pair = Pair(X, Y)
-    return np.array([Disagreement(pair, a, b).gap for b in ridges])
+    pair = Pair(X, Y, normalize=normalize)
+    return np.array([Disagreement(pair, a, b).gap for b in as_array(list(ridges)).tolist()])

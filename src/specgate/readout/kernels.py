@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from specgate.aliases import Floats
 from specgate.readout.precision import number_format, working_error
 from specgate.readout.representation import Representation, RepresentationLike, factorized
+from specgate.tensors import as_array
 
 # A hundredth of the variance of a standardized feature. Every b > 0 gives the same verdict.
 DEFAULT_RIDGE = 0.01
@@ -55,7 +56,7 @@ def decode(
     >>> decode([[1], [-1]], [1, -1], b=1)
     array([ 0.5, -0.5])
     """
-    X, tasks = factorized(X), np.asarray(task)
+    X, tasks = factorized(X), as_array(task)
     if tasks.ndim not in (1, 2) or len(tasks) != X.shape[0]:
         raise ValueError(f"a task of shape {tasks.shape} does not fit {X.shape[0]} stimuli")
     root = kernel_root(X, a, b)
@@ -95,7 +96,7 @@ def gram_from_kernel(K: ArrayLike, a: float = 1.0, b: float = DEFAULT_RIDGE) -> 
     check_readout(a, b)
     if b == 0:
         raise ValueError("b must be positive: at b = 0 the kernel fixes only the column space")
-    stored = np.asarray(K)
+    stored = as_array(K)
     if stored.ndim != 2 or stored.shape[0] != stored.shape[1] or stored.size == 0:
         raise ValueError(f"K must be a square matrix, not of shape {stored.shape}")
     matrix = stored.astype(np.float64, casting="same_kind")
@@ -132,7 +133,7 @@ def kernel_root(X: Representation, a: float, b: float) -> Floats:
         if X.rank == 0:
             raise ValueError(f"{X.name} is constant to within the rounding of its values")
         return X.column_space.left / sqrt(a)
-    left, sizes, _ = X.spectrum
+    left, sizes = X.spectrum.left, X.spectrum.sizes
     # Against a small enough b, the SVD's own error would count as a direction.
     real = sizes > working_error(X.shape[1]) * sizes[0]
     return left[:, real] * root_weights(X, sizes[real], a, b)

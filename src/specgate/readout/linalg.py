@@ -35,6 +35,17 @@ def triangle(A: Floats) -> Floats:
     return np.asarray(np.linalg.qr(A, "r"))
 
 
+def compact_rows(A: Floats, units: Floats | None = None) -> Floats:
+    """Rows with the inner products of those of `A / units`, and no longer than they are many."""
+    units = np.ones(A.shape[1]) if units is None else units
+    if A.shape[1] <= len(A):
+        return A / units
+    R = np.empty((0, len(A)))
+    for block in row_blocks(*A.T.shape):
+        R = triangle(np.vstack([R, (A[:, block] / units[block]).T]))
+    return R.T
+
+
 def complement(V: Floats) -> Floats:
     """Orthonormal columns that span what the orthonormal columns of V leave out."""
     return np.linalg.qr(V, "complete").Q[:, V.shape[1] :]

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specgate.aliases import Floats
-from specgate.readout.linalg import row_blocks
 
 _FLOAT32_BITS = 24
 _FLOAT64_BITS = 53
 # bfloat16, float16 and float32
 _NARROW_BITS = (8, 11, _FLOAT32_BITS)
+_BLOCK_VALUES = 2**17
+_FEWEST_WITNESSES = 16  # values that must show a half-precision format, before it is believed
 
 
 class Format(NamedTuple):
@@ -65,7 +66,7 @@ def count_copies(values: Floats) -> NDArray[np.intp]:
 def bits_in_use(matrix: NDArray[Any]) -> int:
     """The precision of a narrower format that the values were widened from, or else their own."""
     stored = number_format(matrix.dtype).bits
-    blocks = [matrix[:1], *(matrix[rows] for rows in row_blocks(len(matrix), 0))]
+    blocks = _blocks(matrix)
     # Counts fit narrow formats without ever having been rounded.
     if all(_whole(block.astype(np.float64)) for block in blocks):
         return stored
@@ -74,6 +75,29 @@ def bits_in_use(matrix: NDArray[Any]) -> int:
         if bits < stored and all(_whole(np.ldexp(part, bits)) for part in significands):
             return bits
     return stored
+
+
+def was_rounded_to(matrix: NDArray[Any], bits: int) -> bool:
+    """Whether values that fit in `bits` were rounded to them, and are not just short fractions.
+
+    Ratings in halves and pixels over 256 fit bfloat16, and are exact. They lie on an even grid, so
+    the small ones leave their last bits unused. Rounded values use the last bit half the time,
+    however small they are. To take exact values for float32 costs too little to guard against.
+    """
+    if bits >= _FLOAT32_BITS:
+        return True
+    small = odd = 0
+    for block in _blocks(matrix):
+        sizes = abs(block.astype(np.float64))
+        significands = np.frexp(sizes[(sizes > 0) & (sizes < sizes.max() / 4)])[0]
+        small += len(significands)
+        odd += np.count_nonzero(np.ldexp(significands, bits) % 2)
+    return bool(odd >= max(_FEWEST_WITNESSES, small / 3))
+
+
+def _blocks(matrix: NDArray[Any]) -> list[NDArray[Any]]:
+    rows = max(1, _BLOCK_VALUES // matrix.shape[1])
+    return [matrix[start : start + rows] for start in range(0, len(matrix), rows)]
 
 
 def _accumulator_roundoff(bits: int) -> float:

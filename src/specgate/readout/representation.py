@@ -1,8 +1,10 @@
 """A representation, centered and factorized once."""
 
+from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from math import sqrt
-from typing import NamedTuple, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +12,9 @@ from numpy.typing import ArrayLike
 from specgate.aliases import Floats
 from specgate.readout import precision
 from specgate.readout.centering import as_matrix, center, check_same_stimuli
-from specgate.readout.linalg import orthonormalize, row_blocks, triangle
+from specgate.readout.directions import Directions
+from specgate.readout.linalg import compact_rows, orthonormalize, row_blocks, triangle
+from specgate.tensors import as_array
 
 # A difference within this many times the rounding is too close to call.
 _MARGIN = 3
@@ -18,17 +22,6 @@ _MARGIN = 3
 # direction falls under the cut, and at most if some do.
 _CLEAR_OF_CUT = 10
 _WIDE_GAP = 1e4
-
-
-class Directions(NamedTuple):
-    """A thin SVD, `left * sizes @ right.T`, with `left` in the coordinates of the basis."""
-
-    left: Floats
-    sizes: Floats
-    right: Floats
-
-    def first(self, count: int) -> "Directions":
-        return Directions(self.left[:, :count], self.sizes[:count], self.right[:, :count])
 
 
 class Representation:
@@ -40,8 +33,9 @@ class Representation:
     Parameters
     ----------
     X : array of shape (M, ...)
-        Any real dtype, bfloat16 included. Axes after the first are flattened. `X` is neither
-        changed nor kept.
+        An array or a tensor of any real dtype, bfloat16 included. Axes after the first are
+        flattened. Values that were widened from a narrower dtype keep its precision. `X` is
+        neither changed nor kept.
     rounding : float or array that broadcasts to the shape of `X`
         The largest absolute error of a value, beyond that of its dtype: 5e-7 for numbers that
         were printed with six decimals, or half the step of a quantizer.
@@ -76,6 +70,7 @@ class Representation:
         matrix = as_matrix(X, name)
         values, self.exponent, offsets = center(matrix, name)
         self.name = name
+        self._is_normalized = False
         self.shape = stimuli, features = values.shape
         copies = precision.count_copies(values)
         if features < stimuli:
@@ -86,7 +81,10 @@ class Representation:
         norms = np.hypot.reduce(self.coordinates, axis=0, initial=0)
         uncentered = np.hypot(norms, sqrt(stimuli) * offsets)
         bits, smallest = precision.number_format(matrix.dtype)
-        absolute = _column_rounding(rounding, np.shape(X)) + sqrt(stimuli) * smallest / 2
+        narrowest = precision.bits_in_use(matrix)
+        if narrowest < bits and precision.was_rounded_to(matrix, narrowest):
+            bits = narrowest
+        absolute = _column_rounding(rounding, X) + sqrt(stimuli) * smallest / 2
 
         def error_at(bits: int) -> Floats:
             stored = precision.relative_error(bits, features) * uncentered
@@ -99,21 +97,42 @@ class Representation:
         # The values may have been widened from a narrower format, and a faint column may be no
         # more than the residue of arithmetic on the strong ones.
         residue = precision.map_error(bits, features) * norms.max()
-        self.doubt: Floats = _MARGIN * np.maximum(error_at(precision.bits_in_use(matrix)), residue)
+        self.doubt: Floats = _MARGIN * np.maximum(error_at(narrowest), residue)
 
     def __repr__(self) -> str:
         return f"<Representation of {self.shape[0]} stimuli by {self.shape[1]} features>"
 
+    @property
+    def spread(self) -> float:
+        """The square root of the total variance, in the units of `coordinates`."""
+        return float(np.hypot.reduce(self.column_norms)) / sqrt(self.shape[0])
+
+    def normalized(self) -> Self:
+        """The same, scaled to a total variance of 1."""
+        if self._is_normalized:
+            return self
+        scaled = self._without_cache()
+        gain = 1 / self.spread
+        scaled.exponent, scaled._is_normalized = 0, True
+        scaled.coordinates, scaled.column_norms = gain * self.coordinates, gain * self.column_norms
+        scaled.noise, scaled.doubt = gain * self.noise, gain * self.doubt
+        return scaled
+
+    def reordered(self, order: ArrayLike) -> Self:
+        """A copy whose stimuli are in that order. It shares the factorization."""
+        moved = copy(self)
+        moved.basis = self.basis[as_array(order)]
+        return moved
+
     @cached_property
     def compact(self) -> Floats:
         """A square matrix with the Gram matrix of `coordinates`: the same, to a ridge readout."""
-        rows, columns = self.coordinates.shape
-        return self.coordinates if rows == columns else triangle(self.coordinates.T).T
+        return compact_rows(self.coordinates)
 
     @cached_property
     def spectrum(self) -> Directions:
         """The SVD of `coordinates`."""
-        return _svd(self.coordinates)
+        return Directions.of(self.coordinates, np.ones(self.shape[1]))
 
     @cached_property
     def units(self) -> Floats:
@@ -121,13 +140,18 @@ class Representation:
         return np.where(self.noise > 0, self.noise, self.noise.max())
 
     @cached_property
-    def column_space(self) -> Directions:
-        """The directions that stand above rounding, with each column in units of its own noise.
+    def spectrum_over_noise(self) -> Directions:
+        """The SVD of `coordinates`, with each column in units of its own noise.
 
         Scaling a column leaves the space as it was. In these units one cut serves every column,
         however faint it is and whatever its offset.
         """
-        directions = _svd(self.coordinates / self.units)
+        return Directions.of(self.coordinates, self.units)
+
+    @cached_property
+    def column_space(self) -> Directions:
+        """Those of its directions that stand above rounding."""
+        directions = self.spectrum_over_noise
         return directions.first(min(int((directions.sizes > self._cut).sum()), self.max_rank))
 
     @property
@@ -155,6 +179,13 @@ class Representation:
     def _cut(self) -> float:
         return precision.noise_edge(*self.shape)
 
+    def _without_cache(self) -> Self:
+        fresh = copy(self)
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(fresh, name)
+        return fresh
+
 
 RepresentationLike: TypeAlias = Representation | ArrayLike
 
@@ -163,11 +194,20 @@ class Pair:
     """Two representations of the same stimuli, in the coordinates of one orthonormal frame.
 
     The frame is X's basis and then what Y's adds to it, so it has at most dx + dy axes.
+    `normalize` scales both to a total variance of 1. That divides Y's scale over X's by
+    `scale_ratio`, which is a gain and a power of two, since it may be too large for a float.
     """
 
-    def __init__(self, X: RepresentationLike, Y: RepresentationLike) -> None:
+    def __init__(
+        self, X: RepresentationLike, Y: RepresentationLike, *, normalize: bool = False
+    ) -> None:
         self.X, self.Y = factorized(X, "X"), factorized(Y, "Y")
         check_same_stimuli(self.X.shape, self.Y.shape)
+        self.scale_ratio = 1.0, 0
+        if normalize:
+            self.scale_ratio = self.Y.spread / self.X.spread, self.Y.exponent - self.X.exponent
+            self.X = self.X.normalized()
+            self.Y = self.Y.normalized()
         self.overlap: Floats = self.X.basis.T @ self.Y.basis
 
     def in_frame(self, of_x: Floats, of_y: Floats) -> tuple[Floats, Floats]:
@@ -190,14 +230,27 @@ def factorized(X: RepresentationLike, name: str = "X") -> Representation:
     return X if isinstance(X, Representation) else Representation(X, name=name)
 
 
-def _svd(matrix: Floats) -> Directions:
-    # LAPACK is faster on the transpose of a wide matrix.
-    right, sizes, left = np.linalg.svd(matrix.T, full_matrices=False)
-    return Directions(left.T, sizes, right)
+def configurations(named: Mapping[str, RepresentationLike]) -> list[Floats]:
+    """Each as centered points of norm 1 in all, on at most M axes.
+
+    That is all that a score can see if it ignores rotations, shifts and the overall scale.
+    """
+    found, shapes = [], []
+    for name, X in named.items():
+        if isinstance(X, Representation):
+            shape, points = X.shape, X.basis @ X.compact
+        else:
+            matrix = as_matrix(X, name)
+            shape, points = matrix.shape, compact_rows(center(matrix, name).values)
+        shapes.append(shape)
+        check_same_stimuli(shapes[0], shape)
+        found.append(points / np.linalg.norm(points))
+    return found
 
 
-def _column_rounding(rounding: ArrayLike, shape: tuple[int, ...]) -> Floats:
-    errors = np.asarray(rounding, np.float64)
+def _column_rounding(rounding: ArrayLike, X: ArrayLike) -> Floats:
+    errors = as_array(rounding).astype(np.float64, copy=False)
+    shape = X.shape if hasattr(X, "shape") else as_array(X).shape
     if not (np.isfinite(errors) & (errors >= 0)).all():
         raise ValueError("rounding must be finite and not negative")
     if errors.ndim == 0:

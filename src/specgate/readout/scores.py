@@ -9,9 +9,16 @@ from numpy.linalg import norm
 from specgate.aliases import Floats
 from specgate.readout.centering import as_matrix, center, check_same_stimuli
 from specgate.readout.disagreement import Disagreement
+from specgate.readout.hsic import Gram
 from specgate.readout.kernels import DEFAULT_RIDGE, kernel_root
 from specgate.readout.linalg import best_rotation, padded
-from specgate.readout.representation import Pair, Representation, RepresentationLike, factorized
+from specgate.readout.representation import (
+    Pair,
+    Representation,
+    RepresentationLike,
+    configurations,
+    factorized,
+)
 
 
 def cka(X: RepresentationLike, Y: RepresentationLike) -> float:
@@ -56,25 +63,12 @@ def cka_unbiased(X: RepresentationLike, Y: RepresentationLike) -> float:
     >>> round(cka(X, Y), 1), abs(cka_unbiased(X, Y)) < 0.05
     (0.8, True)
     """
-    x, y = _centered(X, Y)
-    M = len(x)
-    if M < 4:
+    K, L = (Gram(points) for points in configurations({"X": X, "Y": Y}))
+    if (M := len(K.values)) < 4:
         raise ValueError(f"too few stimuli: the unbiased estimator needs at least 4, not {M}")
-
-    def hsic(product: float, first: Floats, second: Floats) -> float:
-        diagonal = M / (M - 2) * (first @ second)
-        return product - diagonal + first.sum() * second.sum() / ((M - 1) * (M - 2))
-
-    shared, x_own, y_own = _gram_products(x, y)
-    x_diagonal, y_diagonal = np.vecdot(x, x), np.vecdot(y, y)
-    x_hsic, y_hsic = hsic(x_own, x_diagonal, x_diagonal), hsic(y_own, y_diagonal, y_diagonal)
-    for name, left, before in (("X", x_hsic, x_own), ("Y", y_hsic, y_own)):
-        if left <= 1e-12 * before:
-            raise ValueError(
-                f"unbiased CKA is undefined: the estimator finds no structure in {name}, as when "
-                "all stimuli are equally far apart, or one alone stands out"
-            )
-    return float(np.clip(hsic(shared, x_diagonal, y_diagonal) / sqrt(x_hsic * y_hsic), -1, 1))
+    K.check_structure("X")
+    L.check_structure("Y")
+    return K.cka(L)
 
 
 def ensd(X: RepresentationLike, Y: RepresentationLike) -> float:

@@ -1,42 +1,51 @@
 """The best map from one representation to the other, and whether rounding explains its misfit."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.linalg import norm
 
 from specgate.aliases import Floats
-from specgate.readout.linalg import best_rotation, complement, padded, triangle
+from specgate.readout.directions import Directions
+from specgate.readout.linalg import (
+    best_rotation,
+    compact_rows,
+    complement,
+    orthonormalize,
+    padded,
+    row_blocks,
+)
 from specgate.readout.precision import noise_edge, working_error
 from specgate.readout.representation import Pair, Representation
 
 
 @dataclass(frozen=True)
 class FactoredMap:
-    """The map `source @ core @ target.T`, between columns in the given units.
+    """The map that is `core` between the axes of `source` and `target`, times 2**exponent.
 
-    `source` and `target` have orthonormal columns. The dx×dy matrix can be far larger than the
-    representations, and is formed only on request.
+    The dx×dy matrix can be far larger than the representations, and is formed only on request.
     """
 
-    source: Floats
+    source: Directions
     core: Floats
-    target: Floats
-    source_units: Floats
-    target_units: Floats
+    target: Directions
     exponent: int = 0
+
+    def scaled(self, gain: float, exponent: int) -> Self:
+        return replace(self, core=gain * self.core, exponent=self.exponent + exponent)
 
     def dense(self) -> Floats:
         """The matrix, extended to full rank over the directions that no stimulus uses."""
-        matrix = self.source @ self.core @ self.target.T
-        spare = min(len(side) - side.shape[1] for side in (self.source, self.target))
+        source, target = self.source.right(), self.target.right()
+        matrix = source @ self.core @ target.T
+        spare = min(len(side) - side.shape[1] for side in (source, target))
         if spare:
             # The smallest gain amplifies no rounding, and leaves an orthogonal map orthogonal.
             gain = np.linalg.svdvals(self.core)[-1]
-            matrix += gain * complement(self.source)[:, :spare] @ complement(self.target).T[:spare]
-        matrix /= self.source_units[:, None]
-        matrix *= self.target_units
+            matrix += gain * complement(source)[:, :spare] @ complement(target).T[:spare]
+        matrix /= self.source.units[:, None]
+        matrix *= self.target.units
         return np.ldexp(matrix, self.exponent, out=matrix)
 
 
@@ -47,8 +56,8 @@ class Misfit(NamedTuple):
     allowance: float  # the residual that rounding explains, if it is spread as rounding is
     excess: float  # the largest ratio of misfit to rounding along any one direction
     certain_excess: float  # the same, against all the rounding that cannot be ruled out
-    source_weights: Floats  # the worst direction, as a combination of the source's columns
-    target_weights: Floats  # and of the target's, each in the units of its own `coordinates`
+    worst_source: Floats  # the worst direction's part from the source, in the source's basis
+    worst_target: Floats  # and the part that it should equal, in the target's
 
 
 class Witness(NamedTuple):
@@ -60,21 +69,33 @@ class Witness(NamedTuple):
 
 
 class _Side(NamedTuple):
-    """A representation in the pair's frame, with each column in units of its noise."""
+    """A representation in the pair's frame.
 
-    values: Floats
+    With each column in units of its noise it is `scores @ directions.right().T / divisors`.
+    """
+
+    scores: Floats
+    directions: Directions
     units: Floats
-    doubt: Floats
+    doubt: Floats  # in those units
     exponent: int  # from the representation's own coordinates to the scale of `units`
+
+    @property
+    def divisors(self) -> Floats:
+        return self.units / self.directions.units
+
+    def in_own_basis(self, weights: Floats) -> Floats:
+        """`scores @ weights`, in the representation's basis instead of the frame."""
+        return np.ldexp(self.directions.left @ (self.directions.sizes * weights), self.exponent)
 
 
 def orthogonal_witness(pair: Pair) -> Witness:
     """The best orthogonal map; semi-orthogonal if the widths differ."""
     X, Y = pair.X, pair.Y
-    shifts = [each.exponent - max(X.exponent, Y.exponent) for each in (X, Y)]
+    x_shift, y_shift = (each.exponent - max(X.exponent, Y.exponent) for each in (X, Y))
     x_scores, y_scores = pair.in_frame(
-        np.ldexp(X.spectrum.left * X.spectrum.sizes, shifts[0]),
-        np.ldexp(Y.spectrum.left * Y.spectrum.sizes, shifts[1]),
+        np.ldexp(X.spectrum.left * X.spectrum.sizes, x_shift),
+        np.ldexp(Y.spectrum.left * Y.spectrum.sizes, y_shift),
     )
     x_width, y_width = x_scores.shape[1], y_scores.shape[1]
     width = max(x_width, y_width)
@@ -83,14 +104,14 @@ def orthogonal_witness(pair: Pair) -> Witness:
     # A rotation mixes the columns, so each gets the working error of the strongest direction.
     strongest = max(norm(x_scores[:, 0]), norm(y_scores[:, 0]))
     floor = working_error(max(X.shape[1], Y.shape[1])) * strongest
-    x_units, y_units = np.ldexp(X.noise, shifts[0]) + floor, np.ldexp(Y.noise, shifts[1]) + floor
-    x, y = _sides(pair, x_units, y_units, *shifts)
-    x_axes, y_axes = X.spectrum.right @ core, Y.spectrum.right
+    x_units, y_units = np.ldexp(X.noise, x_shift) + floor, np.ldexp(Y.noise, y_shift) + floor
+    x = _Side(x_scores, X.spectrum, x_units, _doubt(X, x_units, x_shift), x_shift)
+    y = _Side(y_scores, Y.spectrum, y_units, _doubt(Y, y_units, y_shift), y_shift)
     edge = _edge(pair)
     return Witness(
-        FactoredMap(X.spectrum.right, core, y_axes, np.ones(X.shape[1]), np.ones(Y.shape[1])),
-        _misfit(x, y, x_axes * x.units[:, None], y_axes / y.units[:, None], edge),
-        _misfit(y, x, y_axes * y.units[:, None], x_axes / x.units[:, None], edge),
+        FactoredMap(X.spectrum, core, Y.spectrum),
+        _misfit(x, y, core, edge),
+        _misfit(y, x, core.T, edge),
     )
 
 
@@ -101,62 +122,93 @@ def linear_witness(pair: Pair) -> Witness:
     cosines = x_space.left.T @ pair.overlap @ y_space.left
     there = cosines * y_space.sizes / x_space.sizes[:, None]
     back = cosines.T * x_space.sizes / y_space.sizes[:, None]
-    x, y = _sides(pair, X.units, Y.units)
+    x_all, y_all = X.spectrum_over_noise, Y.spectrum_over_noise
+    x_scores, y_scores = pair.in_frame(x_all.left * x_all.sizes, y_all.left * y_all.sizes)
+    x = _Side(x_scores, x_all, X.units, _doubt(X, X.units), 0)
+    y = _Side(y_scores, y_all, Y.units, _doubt(Y, Y.units), 0)
+    # The directions under the rank cut are neither read nor written.
+    cut = [(0, len(x_all.sizes) - X.rank), (0, len(y_all.sizes) - Y.rank)]
     edge = _edge(pair)
     return Witness(
-        FactoredMap(x_space.right, there, y_space.right, X.units, Y.units, Y.exponent - X.exponent),
-        _misfit(x, y, x_space.right @ there, y_space.right, edge),
-        _misfit(y, x, y_space.right @ back, x_space.right, edge),
+        FactoredMap(x_space, there, y_space, Y.exponent - X.exponent),
+        _misfit(x, y, np.pad(there, cut), edge),
+        _misfit(y, x, np.pad(back, cut[::-1]), edge),
     )
 
 
 def joint_rank(pair: Pair) -> int:
     """The number of directions that X and Y span together, beyond doubt."""
-    both = np.hstack(
-        [side.values / side.doubt for side in _sides(pair, pair.X.units, pair.Y.units)]
+    X, Y = pair.X, pair.Y
+    x, y = (
+        compact_rows(each.coordinates, each.units * _doubt(each, each.units)) for each in (X, Y)
     )
-    return int((np.linalg.svdvals(both) > noise_edge(pair.X.shape[0], both.shape[1])).sum())
+    sizes = np.linalg.svdvals(np.hstack(pair.in_frame(x, y)))
+    return int((sizes > noise_edge(X.shape[0], X.shape[1] + Y.shape[1])).sum())
 
 
 def _edge(pair: Pair) -> float:
     return noise_edge(pair.X.shape[0], max(pair.X.shape[1], pair.Y.shape[1]))
 
 
-def _sides(
-    pair: Pair, x_units: Floats, y_units: Floats, x_shift: int = 0, y_shift: int = 0
-) -> tuple[_Side, _Side]:
-    def side(of: Representation, values: Floats, units: Floats, shift: int) -> _Side:
-        # The upper limit keeps the square finite.
-        doubt = np.clip(np.ldexp(of.doubt, shift), units, 1e100 * units) / units
-        return _Side(np.ldexp(values, shift) / units, units, doubt, shift)
-
-    x_values, y_values = pair.in_frame(pair.X.coordinates, pair.Y.coordinates)
-    return side(pair.X, x_values, x_units, x_shift), side(pair.Y, y_values, y_units, y_shift)
+def _doubt(X: Representation, units: Floats, shift: int = 0) -> Floats:
+    # The upper limit keeps the square finite.
+    return np.clip(np.ldexp(X.doubt, shift), units, 1e100 * units) / units
 
 
-def _misfit(source: _Side, target: _Side, left: Floats, right: Floats, edge: float) -> Misfit:
-    """The misfit of the map `left @ right.T`, which is given between units of noise.
+def _misfit(source: _Side, target: _Side, core: Floats, edge: float) -> Misfit:
+    """The misfit of the map `core`, which is given between the axes of the two sides.
 
     One norm over the whole residual would hide a real difference in a faint column, or in one
     direction of many. So each singular direction of the residual is held against the rounding that
     reaches it: the target's own, and the source's through the map.
-    """
-    image = source.values @ left @ right.T
-    residual = image - target.values
-    directions, sizes, _ = np.linalg.svd(residual.T, full_matrices=False)
-    origins = left @ (right.T @ directions)
-    expected = np.sqrt(1 + (origins**2).sum(axis=0))
-    possible = np.sqrt(target.doubt**2 @ directions**2 + source.doubt**2 @ origins**2)
-    worst = np.argmax(sizes / expected)
 
-    weights = target.units / target.units.max()
-    size = max(norm(image * weights), norm(target.values * weights))
-    carried = norm(triangle(left) @ right.T * weights)
+    A side's axes are as large as the representation, so only one side's are held at a time.
+    """
+    image = source.scores @ core
+    residual = image - target.scores
+    to_features = _to_features(target)
+
+    axes = target.directions.right()
+    axes /= target.divisors[:, None]
+    to_noise = orthonormalize(axes)
+    directions, sizes, _ = np.linalg.svd(to_noise @ residual.T, full_matrices=False)
+    _, target_doubt = _energies(axes, directions, target.doubt)
+    del axes
+
+    read = to_noise.T @ directions  # each direction, as weights of the target's scores
+    origins = core @ read  # and of the source's
+    axes = source.directions.right()
+    axes *= source.divisors[:, None]
+    source_noise, source_doubt = _energies(axes, origins, source.doubt)
+    carried, _ = _energies(axes, core @ to_features, source.doubt)
+
+    expected, possible = np.sqrt(1 + source_noise), np.sqrt(target_doubt + source_doubt)
+    worst = np.argmax(sizes / expected)
+    rounding = np.hypot(norm(target.units / target.units.max()), np.sqrt(carried.sum()))
+    size = max(norm(image @ to_features), norm(target.scores @ to_features))
     return Misfit(
-        residual=float(norm(residual * weights) / size),
-        allowance=float(edge * np.hypot(norm(weights), carried) / size),
+        residual=float(norm(residual @ to_features) / size),
+        allowance=float(edge * rounding / size),
         excess=float(sizes[worst] / expected[worst] / edge),
         certain_excess=float((sizes / possible).max() / edge),
-        source_weights=np.ldexp(origins[:, worst] / source.units, source.exponent),
-        target_weights=np.ldexp(directions[:, worst] / target.units, target.exponent),
+        worst_source=source.in_own_basis(origins[:, worst]),
+        worst_target=target.in_own_basis(read[:, worst]),
     )
+
+
+def _to_features(side: _Side) -> Floats:
+    """What gives scores the norm of their features, in units of the noisiest column's noise."""
+    divisors = side.units.max() / side.directions.units
+    if (divisors == divisors[0]).all():
+        return np.eye(len(side.directions.sizes)) / divisors[0]
+    return compact_rows(side.directions.right().T, divisors)
+
+
+def _energies(axes: Floats, combinations: Floats, doubt: Floats) -> tuple[Floats, Floats]:
+    """The squared norms of the columns of `axes @ combinations`: as they are, and times `doubt`."""
+    plain, doubted = np.zeros((2, combinations.shape[1]))
+    for block in row_blocks(*axes.shape):
+        squares = (axes[block] @ combinations) ** 2
+        plain += squares.sum(axis=0)
+        doubted += doubt[block] ** 2 @ squares
+    return plain, doubted

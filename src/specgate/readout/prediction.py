@@ -1,0 +1,193 @@
+"""What a ridge readout of one representation predicts of the other, on stimuli it has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import nan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from specgate.aliases import Floats
+from specgate.readout.disagreement import canonical_task
+from specgate.readout.representation import RepresentationLike, configurations
+from specgate.readout.resampling import check_confidence, split_stimuli
+from specgate.readout.ridge import RIDGES, Fold, Regression
+
+FEWEST_STIMULI = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictivity:
+    """What `predictivity` found.
+
+    Attributes
+    ----------
+    share : float
+        The share of Y's variance that X predicts on held-out stimuli. It is at most 1. Guessing
+        the training mean scores 0, and a readout that does worse scores below 0.
+    low, high : float
+        Its interval.
+    task : unit array of shape (M,)
+        The combination of Y's features that X predicts worst, for every stimulus. It is chosen on
+        training stimuli. Its largest entry is positive.
+    task_share : float
+        What X predicts of that task. Each fold chooses its own, and scores it on the stimuli that
+        it held out; `task` is the most typical of them. X gets the ridge that serves it best
+        there, so that a low share is never the fault of the ridge.
+    task_variance : float
+        The share of Y's variance that lies along the task.
+    task_stability : float
+        The mean absolute correlation of `task` with the other folds' tasks. If it is low, many
+        tasks are about as hard, and this one is only an example.
+    confidence : float
+    """
+
+    share: float
+    low: float
+    high: float
+    task: Floats
+    task_share: float
+    task_variance: float
+    task_stability: float
+    confidence: float
+
+    def __repr__(self) -> str:
+        return (
+            f"On held-out stimuli X predicts {self.share:.3f} of Y's variance "
+            f"({self.confidence:.0%} interval {self.low:.3f} to {self.high:.3f}), and "
+            f"{self.task_share:.3f} of the task that it predicts worst. Chance gives 0."
+        )
+
+
+class _HeldOut(NamedTuple):
+    """One fold's squared errors, beside those of guessing the training mean."""
+
+    errors: Floats  # for each held-out stimulus
+    baseline: Floats
+    estimation_share: float
+    task_errors: Floats  # at each ridge; the first guesses the mean
+    task_weights: Floats | None  # of the target's columns; None if it is constant in training
+
+
+def predictivity(
+    X: RepresentationLike,
+    Y: RepresentationLike,
+    *,
+    folds: int = 5,
+    seed: int = 0,
+    confidence: float = 0.95,
+) -> Predictivity:
+    """The share of Y's variance that a ridge readout of X predicts, on held-out stimuli.
+
+    The ridge is chosen on each fold's training stimuli, by its marginal likelihood and
+    relative to X's own variance. So no rotation, shift or overall scale of either side matters,
+    and noise scores about 0 at any width. Y's features count by their variance. The share grows
+    with the number of stimuli, and a stimulus that is repeated is not really held out.
+
+    Parameters
+    ----------
+    X, Y : arrays of shapes (M, ...), or Representations
+        At least ten stimuli.
+    folds : int
+        The stimuli are split at random into this many parts, and each is held out in turn.
+    seed : int
+    confidence : float
+        The interval's level.
+
+    Returns
+    -------
+    Predictivity
+
+    Raises
+    ------
+    ValueError
+        If the numbers of stimuli differ or are too small, or if X or Y is constant or not finite.
+
+    Examples
+    --------
+    Y holds nine of X's ten features, at a thousandth of the scale.
+
+    >>> X = np.random.default_rng(0).standard_normal((1000, 10))
+    >>> Y = X[:, :9] / 1000
+    >>> there, back = predictivity(X, Y), predictivity(Y, X)
+    >>> round(there.share, 2), round(back.share, 1)
+    (1.0, 0.9)
+    >>> bool(abs(np.corrcoef(back.task, X[:, 9])[0, 1]) > 0.99), back.task_share < 0.01
+    (True, True)
+    """
+    both = configurations({"X": X, "Y": Y})
+    return predictivities(both, [(0, 1)], folds=folds, seed=seed, confidence=confidence)[0]
+
+
+def predictivities(
+    layers: Sequence[Floats],
+    pairs: Sequence[tuple[int, int]],
+    *,
+    folds: int,
+    seed: int,
+    confidence: float,
+) -> list[Predictivity]:
+    """`predictivity` for each (source, target) of `layers`, each factorized once a fold."""
+    M = len(layers[0])
+    check_confidence(confidence)
+    if M < FEWEST_STIMULI:
+        raise ValueError(f"too few stimuli: predictivity needs {FEWEST_STIMULI}, not {M}")
+    if not 2 <= folds <= M:
+        raise ValueError(f"folds must lie between 2 and the {M} stimuli, but is {folds}")
+    scored: list[list[_HeldOut]] = [[] for _ in pairs]
+    for held_out in split_stimuli(M, folds, seed):
+        fitted = [Fold(values, held_out) for values in layers]
+        for scores, (source, target) in zip(scored, pairs, strict=True):
+            scores.append(_score(fitted[source], fitted[target]))
+        del fitted  # before the next fold's are made
+    return [
+        _pool(scores, layers[target], confidence)
+        for scores, (_, target) in zip(scored, pairs, strict=True)
+    ]
+
+
+def _score(source: Fold, target: Fold) -> _HeldOut:
+    baseline = np.vecdot(target.held_out, target.held_out) + target.beyond
+    if not target.sizes.size:
+        return _HeldOut(baseline, baseline, 0.0, np.zeros(len(RIDGES)), None)
+    readout = Regression(source, target)
+    misses = target.held_out - readout.predict()
+    weights = readout.worst_direction()
+    task_misses = target.held_out @ weights - readout.predict_at_each_ridge(weights)
+    return _HeldOut(
+        errors=np.vecdot(misses, misses) + target.beyond,
+        baseline=baseline,
+        estimation_share=readout.estimation_share,
+        task_errors=np.vecdot(task_misses, task_misses),
+        task_weights=target.axes @ weights,
+    )
+
+
+def _pool(scores: list[_HeldOut], target: Floats, confidence: float) -> Predictivity:
+    errors = np.concatenate([score.errors for score in scores])
+    baseline = np.concatenate([score.baseline for score in scores])
+    M, left = len(errors), float(errors.sum() / baseline.sum())
+    # The delta method, for the logarithm of the share that is left: the interval stays under 1.
+    spread = sqrt(M) * np.std(errors - left * baseline, ddof=1) / errors.sum() if left else 0.0
+    # Two stimuli each help to predict the other, so that part of the errors' variance counts twice.
+    spread *= sqrt(1 + np.mean([score.estimation_share for score in scores]))
+    factor = float(np.exp(scipy.special.stdtrit(M - 1, (1 + confidence) / 2) * spread))
+
+    weights = np.array([score.task_weights for score in scores if score.task_weights is not None])
+    tasks = weights @ target.T
+    norms = np.linalg.norm(tasks, axis=1)
+    agreement = abs(tasks @ tasks.T / np.outer(norms, norms)).sum(axis=1) - 1
+    typical = np.argmax(agreement.round(9))
+    task_errors = np.sum([score.task_errors for score in scores], axis=0)
+    along = norms[typical] / np.linalg.norm(weights[typical]) / np.linalg.norm(target)
+    return Predictivity(
+        share=1 - left,
+        low=1 - left * factor,
+        high=1 - left / factor,
+        task=canonical_task(tasks[typical][:, None]),
+        task_share=float(1 - task_errors.min() / task_errors[0]) if task_errors[0] else nan,
+        task_variance=float(along**2),
+        task_stability=float(agreement[typical]) / (len(scores) - 1),
+        confidence=confidence,
+    )
