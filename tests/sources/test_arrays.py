@@ -113,6 +113,13 @@ def test_a_header_that_promises_too_much_allocates_nothing(tmp_path):
     assert "is cut off" in refusal(tmp_path / "huge.npy")
 
 
+def test_arrays_that_were_appended_to_one_file_are_not_lost(tmp_path):
+    for part in (MAPS[:4], MAPS[4:]):
+        with (tmp_path / "appended.npy").open("ab") as stream:
+            np.save(stream, part)
+    assert "several arrays that were saved one after another" in refusal(tmp_path / "appended.npy")
+
+
 def test_names_pick_arrays_whatever_colons_they_hold(layers):
     assert [a.name for a in list_arrays(layers)] == ["late", "block:0", "names", "epoch"]
     assert [a.name for a in open_arrays(layers)] == ["late", "block:0"]
@@ -154,9 +161,9 @@ def test_nothing_is_unpickled(tmp_path):
     objects = np.array([LeavesATrace()])
     np.save(tmp_path / "objects.npy", objects)
     np.savez(tmp_path / "objects.npz", objects)
-    for name in ("pickle.npy", "model.pt"):
+    for name in ("pickle.npy", "model.pkl"):
         (tmp_path / name).write_bytes(pickle.dumps(objects))
-    for name in ("objects.npy", "objects.npz", "model.pt"):
+    for name in ("objects.npy", "objects.npz", "model.pkl"):
         assert "pickle" in refusal(tmp_path / name).removeprefix(str(tmp_path))
     assert "not a .npy file" in refusal(tmp_path / "pickle.npy")
     assert not witness.exists()

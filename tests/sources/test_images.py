@@ -160,9 +160,13 @@ def test_broken_images_are_named_and_the_rest_is_read(collect, tmp_path, suffix)
         (imagecodecs.jpeg8_encode(DEEP >> 4, bitspersample=12), "12 bits .* convert to TIFF"),
         (imagecodecs.jpeg2k_encode(DEEP.astype(np.int16)), "JPEG 2000 .* convert to TIFF"),
         (imagecodecs.jpeg2k_encode(np.tile(DEEP, 2), planar=False), "JPEG 2000 .* convert to TIFF"),
+        (
+            imagecodecs.jpeg2k_encode(DEEP, colorspace=imagecodecs.JPEG2K.CLRSPC.GRAY),
+            "JPEG 2000 .* convert to TIFF",
+        ),
         (imagecodecs.jpegxl_encode(RGB), "convert to PNG"),
     ],
-    ids=["HEIC", "12 bits", "signed", "six bands", "JPEG XL"],
+    ids=["HEIC", "12 bits", "signed", "six bands", "three bands", "JPEG XL"],
 )
 def test_a_valid_file_that_is_not_read_gets_a_remedy(collect, tmp_path, content, remedy):
     (tmp_path / "a.jpg").write_bytes(content)

@@ -63,6 +63,11 @@ FORMS = {
     "empty rows": "\n,,,\n" + PLAIN.replace("\n", "\n,,,\n\n"),
     "trailing delimiter": "w,x,y,z\n" + PLAIN.replace("\n", ",\n"),
     "titles": "# run 3, cold\nLayer 2,,,,\n\n" + frame().to_csv(),
+    "comments": '# a, b, c, d\n#5" screen\n' + PLAIN.replace("\n", "\n# 1, 2; 3, 4, 5\n#\n"),
+    "comments above a header": "# rows: 12, of: 4, by, a, script\n" + frame(columns=None).to_csv(),
+    "an index called #": frame(index=SHUFFLED, name="#").to_csv(),
+    "labels that start with #": frame(index=[f"#ff00{i}0" for i in range(12)]).to_csv(),
+    "NumPy's header": "# id,w,x,y,z\n" + frame(index=SHUFFLED).to_csv(header=False),
 }
 
 
@@ -76,6 +81,48 @@ def test_what_was_decided_is_reported(read):
     assert table.notes == ("line 1 is the header", "column 1 labels the stimuli")
     assert table.labels == tuple(WORDS)
     assert read(PLAIN).notes == read(PLAIN).labels == ()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["café", "größe ½ €", "É", "“œuvre” – ÿ", "µm²"])
+@pytest.mark.parametrize("rare", [False, True])
+def test_labels_are_the_same_in_every_encoding(read, encoding, word, rare):
+    labels = [f"{'plain' if rare and i != 7 else word}_{i}.jpg" for i in range(12)]
+    table = read(frame(columns=list("abcd"), index=labels).to_csv(sep="\t"), encoding)
+    assert table.labels == tuple(labels)
+    np.testing.assert_array_equal(table.read(), X)
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "cp1251", "gbk"])
+def test_another_encoding_changes_no_number(read, encoding):
+    labels = [f"Фото {i}" for i in range(12)]
+    text = frame(columns=list("abcd"), index=labels).to_csv()
+    np.testing.assert_array_equal(read(text, encoding).read(), X)
+
+
+def test_each_column_of_labels_is_handed_over(read):
+    kinds = ["face", "house"] * 6
+    table = read(frame(index=SHUFFLED).assign(kind=kinds).to_csv())
+    assert table.label_columns == (tuple(map(str, SHUFFLED)), tuple(kinds))
+
+
+def test_a_header_that_is_a_comment_costs_no_stimulus(read):
+    np.testing.assert_array_equal(read("# w,x,y,z\n" + PLAIN, header=True).read(), X)
+    text = "# one, two, three, four\n" + frame(COUNTS, None).to_csv(index=False)
+    np.testing.assert_array_equal(read(text, header=True).read(), COUNTS)
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zip"])
+def test_compressed_tables(tmp_path, monkeypatch, suffix):
+    frame(index=WORDS).to_csv(path := tmp_path / f"run.2.csv{suffix}")
+    np.testing.assert_array_equal(open_array(path).read(), X)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(UserError, match=rf"cut off, damaged or not a \.csv\{suffix} file"):
+        open_array(path)
+    pd.DataFrame(np.zeros((2000, 4))).to_csv(path, index=False)
+    monkeypatch.setattr(spreadsheet, "MAX_TABLE_BYTES", 10 * path.stat().st_size)
+    with pytest.raises(UserError, match="over the limit"):
+        open_array(path)
 
 
 @pytest.mark.parametrize("values", [COUNTS, X[:, :1], X[:, :2]], ids=["counts", "one", "two"])

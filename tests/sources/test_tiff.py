@@ -144,6 +144,15 @@ def test_jpeg_with_subsampled_chroma(through, path):
     assert np.array_equal(found.maps, [np.asarray(Image.open(path).convert("RGB")) / 255])
 
 
+def test_colour_planes_in_jpeg(through, path):
+    options = {"planarconfig": "separate", "compression": "jpeg", "photometric": "minisblack"}
+    planes = through(np.moveaxis(RGB, -1, 0), **options).maps
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages[0].tags["PhotometricInterpretation"].overwrite(2)
+    np.testing.assert_allclose(np.dstack(planes), RGB / 255, atol=0.05)
+    assert np.array_equal(images.decode(path, "a.tif")[0] / 255, np.dstack(planes))
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_subsampled_chroma_without_jpeg(collect, path, orientation):
     # Each block of 2×2 pixels is four values of Y, one of Cb and one of Cr. No library writes that,
@@ -208,6 +217,14 @@ def test_no_data_is_nan(through, dtype, mark, text):
     assert np.array_equal(through(values, extratags=no_data(text)).maps, [expected])
     values[3, 4], expected[3, 4] = mark, np.nan
     np.testing.assert_array_equal(through(values, extratags=no_data(text)).maps, [expected])
+
+
+def test_a_block_that_gdal_left_out_is_no_data(collect, path):
+    tifffile.imwrite(path, np.ones((2, 3), np.float32), extratags=no_data("-9999"))
+    with tifffile.TiffFile(path, mode="r+") as file:
+        for tag in ("StripOffsets", "StripByteCounts"):
+            file.pages[0].tags[tag].overwrite(0)
+    assert np.isnan(collect(path).maps).tolist() == [[[[True]] * 3] * 2]
 
 
 def test_pure_red_is_no_gap_where_black_is(through):

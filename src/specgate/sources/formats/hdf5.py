@@ -46,9 +46,9 @@ def check_readable(path: Path, dataset: h5py.Dataset) -> None:
     filters = dataset.id.get_create_plist()
     for code, _, _, name in map(filters.get_filter, range(filters.get_nfilters())):
         if not h5py.h5z.filter_avail(code):
+            known_as = name.decode(errors="replace").partition(";")[0] or f"filter {code}"
             raise UserError(
-                f"{source} is compressed with {name.decode(errors='replace')[:40] or code}, "
-                "which h5py lacks; save it with compression='gzip'"
+                f"{source} needs {known_as}, which h5py lacks; save it with compression='gzip'"
             )
 
 

@@ -16,6 +16,7 @@ _JPEG_SEGMENT = re.compile(rb"\xff([^\x00\x01\xd0-\xd9\xff])")
 _JPEG_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _PNM_NUMBER = re.compile(rb"(?:\s|#[^\r\n]*+)*+(\d{1,10})")
 _CODESTREAM = b"\xff\x4f\xff\x51"
+_GREY_OR_CMYK = re.compile(rb"colr\x01..\0\0\0[\x11\x0c]", re.DOTALL)
 _ORIENTATION = 274
 
 
@@ -87,8 +88,10 @@ def _jpeg2000(content: bytes) -> Header:
     start = content.index(_CODESTREAM, len(boxes))
     width, height, left, top, bands, depth = struct.unpack_from(">8x4I16xHB", content, start)
     bits, is_signed = (depth & 0x7F) + 1, depth & 0x80
-    # OpenCV takes a second or fourth band for alpha, whether or not the file says so.
-    is_picture = bands in (1, 3) or (bands in (2, 4) and (b"cdef" in boxes or not boxes))
+    # OpenCV drops the bands that it has no use for, whether or not they are alpha.
+    has_alpha = b"cdef" in boxes or not boxes
+    colours = bands - 1 if bands in (2, 4) and has_alpha else bands
+    is_picture = colours == 1 or (colours == 3 and not _GREY_OR_CMYK.search(boxes))
     if left or top or is_signed or not is_picture or not 8 <= bits <= 16:
         raise UnsupportedImage(
             "JPEG 2000 is supported only as grey or RGB of 8 to 16 bits, with no sign or offset; "

@@ -41,7 +41,7 @@ def matlab_arrays(path: Path) -> list[StoredArray]:
                     f"{path} holds {dense:,} values, over the limit of {MAX_VALUES:,} for a file "
                     "that is loaded whole; save it with -v7.3, or save a part of it"
                 )
-            loaded = matlab.loadmat(stream, spmatrix=False)
+            loaded = matlab.loadmat(stream)
     except (matlab.MatReadError, TypeError, LookupError) as error:
         raise damaged(path, error) from error
     arrays: list[StoredArray] = []

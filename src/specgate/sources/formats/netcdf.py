@@ -23,8 +23,8 @@ _UNITS_OF_PLACE = ("degrees_north", "degrees_east", "degree_north", "degree_east
 
 def netcdf_arrays(path: Path) -> list[StoredArray]:
     with netCDF4.Dataset(path) as root:
-        if root.data_model.startswith("NETCDF3"):
-            _check_length(path, root)
+        if root.data_model.startswith("NETCDF3") and _is_cut_off(path, root):
+            raise damaged(path, "it does not hold what its header lists")
         arrays = []
         for group in _groups(root):
             coordinates = _coordinates(group)
@@ -46,21 +46,30 @@ def netcdf_arrays(path: Path) -> list[StoredArray]:
         return arrays
 
 
-def _check_length(path: Path, root: netCDF4.Dataset) -> None:
+def _is_cut_off(path: Path, root: netCDF4.Dataset) -> bool:
     """The netCDF library reads a classic file that is cut off as if it went on with zeros."""
     from scipy.io import netcdf_file  # slow to import
 
-    if root.data_model == "NETCDF3_64BIT_DATA":  # which SciPy does not know
-        values = sum(each.size * each.dtype.itemsize for each in root.variables.values())
-        if values < path.stat().st_size:
-            return
-    else:
-        # SciPy raises, and then warns about its memory map when the exception is let go.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Cannot close a netcdf_file")
-            with suppress(LookupError, TypeError, ValueError), netcdf_file(path):
-                return
-    raise damaged(path, "it does not hold what its header lists")
+    if root.data_model == "NETCDF3_64BIT_DATA":
+        return _ends_early_in_memory(path)  # SciPy does not know this kind
+    # SciPy raises, and then warns about its memory map when the exception is let go.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Cannot close a netcdf_file")
+        with suppress(LookupError, TypeError, ValueError), netcdf_file(path):
+            return False
+    return True
+
+
+def _ends_early_in_memory(path: Path) -> bool:
+    try:
+        with netCDF4.Dataset("in memory", memory=np.memmap(path, mode="r").data) as root:
+            for variable in root.variables.values():
+                variable[(slice(-1, None),) * variable.ndim]
+    except PermissionError:  # it reads ahead of the header, even in a small file that is whole
+        return False
+    except RuntimeError:
+        return True
+    return False
 
 
 def _groups(group: netCDF4.Dataset) -> Iterator[netCDF4.Dataset]:
@@ -84,8 +93,10 @@ def _coordinates(group: netCDF4.Dataset) -> set[str]:
 
 
 def _unpacked_dtype(variable: Variable) -> np.dtype[Any]:
-    if variable.dtype is str:
+    if np.dtype(variable.dtype).kind == "U":
         return np.dtypes.StringDType()
+    if variable.dtype == "S1":
+        return variable.dtype
     if isinstance(variable.datatype, netCDF4.VLType):
         return np.dtype("V")
     if not variable.shape:
@@ -141,7 +152,7 @@ def _label_values(variable: Variable) -> Any:
         # Writers count from the first time, so the numbers change when the rows are reordered.
         with suppress(ValueError, OverflowError):
             calendar: Any = getattr(variable, "calendar", "standard")
-            times = np.ravel(netCDF4.num2date(values, variable.units, calendar))
+            times: Any = netCDF4.num2date(values, variable.units, calendar)
             days = [str(time).removesuffix(" 00:00:00") for time in times]
             return times if any(" " in day for day in days) else days
     return values

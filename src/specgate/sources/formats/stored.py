@@ -134,7 +134,8 @@ class StoredArray:
         if self.dtype.kind == "c":
             raise UserError(f"{self.source} is complex; save its real part or its magnitude")
         if not self.is_real:
-            kind = "pickled objects, which are never loaded" if self.dtype.hasobject else self.dtype
+            kinds = {"O": "pickled objects, which are never loaded", "T": "text"}
+            kind = kinds.get(self.dtype.kind, self.dtype)
             raise UserError(f"{self.source} holds {kind}; save a plain array of real numbers")
         if not self.shape:
             raise UserError(f"{self.source} is a single number; choose an array")
@@ -159,7 +160,8 @@ def in_memory(path: Path, name: str, values: NDArray[Any], **more: Any) -> Store
 
 def with_nan(values: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
     """NaN in place of the missing values. Integers stay exact if there are none."""
-    return np.where(missing, np.nan, values) if missing.any() else values
+    is_number = values.dtype.kind in "iuf"
+    return np.where(missing, np.nan, values) if is_number and missing.any() else values
 
 
 def require(library: str, path: Path, extra: str) -> None:

@@ -14,7 +14,8 @@ from tifffile import TiffFile
 
 from specgate.errors import UserError
 from specgate.sources.formats.picture import Picture, SizeCheck, UnsupportedImage, upright
-from specgate.sources.formats.tiff_pixels import check_supported, count_maps, maps_of, read_planes
+from specgate.sources.formats.tiff_pixels import count_maps, maps_of
+from specgate.sources.formats.tiff_samples import check_supported, read_planes
 
 # What slide scanners store beside the slide.
 _SCANNERS = ("svs", "scn", "qpi", "ndpi", "bif", "avs", "philips")
@@ -140,6 +141,8 @@ def _pictures(parts: list[_Part]) -> Iterator[Picture]:
                 item = items.setdefault((*position, depth), len(items))
                 maps = maps_of(samples, page)
                 for band, pixels in maps:
-                    if channel is not None:
-                        band = channel * page.samplesperpixel + (band or 0) if maps[1:] else channel
+                    if channel is not None and len(maps) > 1:
+                        band = channel * page.samplesperpixel + (band or 0)
+                    elif channel is not None:
+                        band = channel
                     yield Picture(upright(pixels, orientation), item, band)

@@ -1,50 +1,22 @@
 """The samples of a TIFF page as grey or RGB pixels, by what its tags say that they mean."""
 
-from pathlib import Path
 from typing import Any
 
-import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TIFF
+from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from specgate.aliases import Floats, Maps
-from specgate.sources.formats.picture import UnsupportedImage, at_full_scale
+from specgate.sources.formats.picture import at_full_scale
+from specgate.sources.formats.tiff_colours import from_lab, from_ycbcr
+from specgate.sources.formats.tiff_samples import is_decoded_as_rgb
 
 _LAB = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB)
 _THREE_COLOURS = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.LOGLUV, PHOTOMETRIC.LINEAR_RAW)
-_LOGARITHMIC = (COMPRESSION.SGILOG, COMPRESSION.SGILOG24)
-_JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
-_RGB_TO_XYZ = np.array(  # sRGB's primaries
-    [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
-)
-
-
-def check_supported(page: Any) -> None:
-    if page.dtype is None or page.dtype.kind == "c":
-        raise UnsupportedImage("the samples are not real numbers of a usual size; save as float32")
-    if page.compression not in TIFF.DECOMPRESSORS and page.compression not in _LOGARITHMIC:
-        name = getattr(page.compression, "name", page.compression)
-        raise UnsupportedImage(f"TIFF compression {name} is not supported; save with Deflate")
 
 
 def count_maps(page: Any) -> int:
     return page.samplesperpixel - _count_colours(page) + 1 - len(_alphas(page))
-
-
-def read_planes(source: Any) -> NDArray[Any]:
-    """A page or a stack as (page, depth, y, x, sample)."""
-    page = source.keyframe
-    if page.compression in _JPEG:  # whose decoder makes up what is missing
-        ends = np.add(source.dataoffsets, source.databytecounts)
-        if ends.max() > page.parent.filehandle.size:
-            raise EOFError
-    if _needs_libtiff(page):
-        return _read_with_libtiff(source)[None, None]
-    planes, depth, height, width, interleaved = page.shaped
-    values = source.asarray(maxworkers=1).reshape(-1, planes, depth, height, width, interleaved)
-    values = np.moveaxis(values, 1, -1).reshape(-1, depth, height, width, planes * interleaved)
-    return values.astype(values.dtype.newbyteorder("="), copy=False)
 
 
 def maps_of(samples: Maps, page: Any) -> list[tuple[int | None, Maps]]:
@@ -89,15 +61,19 @@ def _picture(stored: Maps, page: Any) -> Maps:
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         return _palette(page.colormap)[stored[..., 0].astype(np.intp)]
     if page.photometric in _LAB:
-        return _from_lab(stored, page)
+        return from_lab(stored, page)
     pixels = _scaled(stored, page)
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         return 1 - pixels if pixels.dtype.kind == "f" else ~pixels
     if pixels.shape[-1] == 4:
         light = 1 - _as_floats(pixels)
         return light[..., :3] * light[..., 3:]
-    if page.photometric == PHOTOMETRIC.YCBCR and not _is_decoded_as_rgb(page):
-        return _from_ycbcr(stored, page)
+    if (
+        page.photometric == PHOTOMETRIC.YCBCR
+        and pixels.shape[-1] == 3
+        and not is_decoded_as_rgb(page)
+    ):
+        return from_ycbcr(stored, page)
     return pixels
 
 
@@ -136,13 +112,12 @@ def _without_no_data(pixels: Maps, stored: Maps, page: Any) -> Maps:
     except ValueError:
         return pixels
     if stored.dtype.kind == "f":
-        # The tag is text, and the lowest float32 is often written with too few digits.
-        lowest, highest = (
-            float(end) for end in (np.finfo(stored.dtype).min, np.finfo(stored.dtype).max)
-        )
-        end = next((end for end in (lowest, highest) if abs(no_data / end - 1) < 1e-5), no_data)
-        with np.errstate(over="ignore"):
-            marked = stored == stored.dtype.type(end)
+        # The tag is text, in which the extremes of float32 often lose their last digits.
+        largest = float(np.finfo(stored.dtype).max)
+        if abs(no_data) > 0.99999 * largest and np.isfinite(no_data):
+            marked = stored * np.sign(no_data) > 0.99999 * largest
+        else:
+            marked = stored == no_data
     else:
         marked = stored == no_data
     # Where the mark is 0 or 255, a pure colour has it in some of its samples.
@@ -151,80 +126,3 @@ def _without_no_data(pixels: Maps, stored: Maps, page: Any) -> Maps:
         return pixels
     floats = pixels if pixels.dtype.kind == "f" else _as_floats(pixels)
     return np.where(missing[..., None], np.nan, floats)
-
-
-def _from_lab(stored: Maps, page: Any) -> Floats:
-    """sRGB, with the file's white as white."""
-    steps = 2 ** (8 * stored.itemsize)
-    lab = stored.astype(np.float64)
-    if stored.dtype.kind == "f":
-        pass
-    elif page.photometric == PHOTOMETRIC.ITULAB:
-        ranges = page.tags.valueof("Decode", (0, 1, 100, 1, -85, 1, 85, 1, -75, 1, 125, 1))
-        low, high = _fractions(ranges).reshape(-1, 2)[: lab.shape[-1]].T
-        lab = low + (high - low) * lab / (steps - 1)
-    else:
-        lab %= steps
-        is_icc = page.photometric == PHOTOMETRIC.ICCLAB
-        lab[..., 0] *= 100 / (steps - steps // 256 if is_icc else steps - 1)
-        # ICC shifts a* and b* by half their range, and CIE gives them a sign.
-        shifted = lab[..., 1:] if is_icc else (lab[..., 1:] + steps // 2) % steps
-        lab[..., 1:] = shifted * 256 / steps - 128
-    roots = (lab[..., :1] + 16) / 116
-    if lab.shape[-1] == 3:
-        roots = roots + lab[..., [1, 0, 2]] * [1 / 500, 0, -1 / 200]
-    linear = np.where(roots > 6 / 29, roots**3, 3 * (6 / 29) ** 2 * (roots - 4 / 29))
-    if lab.shape[-1] == 3:
-        linear = _xyz_to_rgb(linear * _RGB_TO_XYZ.sum(axis=1))
-    linear = linear.clip(0, 1)
-    return np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
-
-
-def _xyz_to_rgb(xyz: Maps) -> Floats:
-    # A matrix product may round two pixels of one colour differently, and unflatten a flat image.
-    return (xyz[..., None, :] * np.linalg.inv(_RGB_TO_XYZ)).sum(axis=-1)
-
-
-def _from_ycbcr(stored: Maps, page: Any) -> Floats:
-    top, middle = 2**page.bitspersample - 1, 2 ** (page.bitspersample - 1)
-    usual = (0, 1, top, 1, *(middle, 1, top, 1) * 2)
-    black, white = _fractions(page.tags.valueof("ReferenceBlackWhite", usual)).reshape(3, 2).T
-    weights = _fractions(page.tags.valueof("YCbCrCoefficients", (299, 1000, 587, 1000, 114, 1000)))
-    spans = np.array([top, middle - 1, middle - 1]) / top
-    luma, cb, cr = np.moveaxis((stored - black) / (white - black) * spans, -1, 0)
-    red, blue = luma + 2 * (1 - weights[0]) * cr, luma + 2 * (1 - weights[2]) * cb
-    green = (luma - weights[0] * red - weights[2] * blue) / weights[1]
-    return np.dstack([red, green, blue]).clip(0, 1)
-
-
-def _fractions(pairs: Any) -> Floats:
-    return np.divide(pairs[::2], pairs[1::2])
-
-
-def _is_decoded_as_rgb(page: Any) -> bool:
-    by_codec = (
-        page.compression in TIFF.IMAGE_COMPRESSIONS and page.planarconfig == PLANARCONFIG.CONTIG
-    )
-    return page.samplesperpixel < 3 or by_codec or _needs_libtiff(page)
-
-
-def _needs_libtiff(page: Any) -> bool:
-    """tifffile reads neither LogLuv, nor chroma that is subsampled outside of a JPEG stream."""
-    return page.compression in _LOGARITHMIC or (
-        page.photometric == PHOTOMETRIC.YCBCR
-        and page.samplesperpixel == 3
-        and page.compression not in TIFF.IMAGE_COMPRESSIONS
-        and page.is_subsampled
-    )
-
-
-def _read_with_libtiff(source: Any) -> Maps:
-    page = source.keyframe
-    content = Path(page.parent.filehandle.path).read_bytes()
-    if page.compression in _LOGARITHMIC:
-        values = np.atleast_3d(imagecodecs.tiff_decode(content, source.index))
-        return _xyz_to_rgb(values) if values.shape[-1] == 3 else values
-    pixels = imagecodecs.tiff_decode(content, source.index, asrgb=True)[..., :3]
-    # libtiff does the flips of an orientation, but not its transposition. They are undone here.
-    flips = {2: [1], 3: [0, 1], 4: [0], 6: [1], 7: [0, 1], 8: [0]}
-    return np.flip(pixels, flips.get(page.tags.valueof("Orientation", 1), []))
