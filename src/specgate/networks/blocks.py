@@ -22,10 +22,11 @@ def spatial_layers(model: torch.nn.Module, inputs: torch.Tensor) -> list[str]:
 
     def note(name: str, output: Any) -> None:
         tensor = first_tensor(output)
-        if tensor is not None and sum(length > 1 for length in tensor.shape) >= 2:
+        if tensor is not None and sum(length > 1 for length in tensor.shape) >= 3:
             found.append(name)
 
-    calls = watch(model, inputs[:1], {name for name, _ in model.named_modules() if name}, note)
+    pair = inputs[[0, 0]]  # many a model squeezes a batch of one away
+    calls = watch(model, pair, {name for name, _ in model.named_modules() if name}, note)
     return [name if calls[name] == 1 else f"{name}#{calls[name]}" for name in found]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 
 from specgate.aliases import Floats
@@ -11,6 +12,7 @@ from specgate.errors import UserError
 from specgate.networks import locality
 from specgate.networks.hooks import first_tensor, module_name, watch
 from specgate.networks.layouts import USUAL_AXES, Layout, stated_axes, token_layouts
+from specgate.networks.tracing import AlignedTensors
 from specgate.usercode import describe_error
 
 # Letters for the axes, or a function from the layer's output to (N, C, H, W).
@@ -18,6 +20,19 @@ Stated = str | Callable[[Any], torch.Tensor]
 
 MOST_ROUNDS = 4  # of probes. Most layers pass in the first, and the others' responses add up.
 BY_FUNCTION = "give a function from its output to (N, C, H, W) as its `layout`"
+RANDOM = (
+    "gives different outputs for the same image, as a masked autoencoder does; turn off the "
+    f"model's masking, shuffling or noise, or {BY_FUNCTION}"
+)
+OUT_OF_ORDER = (
+    "has tokens that do not fill a grid row by row, as in windows, and so no maps; "
+    f"pool them, or {BY_FUNCTION}"
+)
+NOT_LOCAL = (
+    "gives no maps that can be trusted: its shape is {shape}, and however that is read, a "
+    "disturbed part of the input does not show in that part of it; if you know its axes, state "
+    f"them as `layout`, as in NCHW, NHWC or NLC, or {BY_FUNCTION}"
+)
 
 
 @dataclass
@@ -29,7 +44,7 @@ class Reader:
     layout: Layout | None = None
     checked: bool = False  # the layout has passed the check
     fault: str = ""  # why it gives no maps. With a layout, it can still be pooled.
-    _responses: dict[str, Floats] = field(default_factory=dict)
+    _responses: dict[str, list[Floats]] = field(default_factory=dict)  # by axes, for each round
 
     def tensor(self, output: Any) -> torch.Tensor | None:
         if not callable(self.stated):
@@ -57,17 +72,11 @@ class Reader:
             self.fault = f"has the shape {shape} under its `layout`, which does not fit"
         elif not orders:
             self.fault = f"gives no maps: its shape is {shape}; if those are windows, {BY_FUNCTION}"
-        elif all(locality.is_random(tensor, axes.index("N")) for axes in orders):
-            self.fault = (
-                "gives different outputs for the same image, as a masked autoencoder does; "
-                "turn off the model's masking, shuffling or noise"
-            )
         elif not self.stated and sum(length > 1 for length in tensor.shape) <= 2:
             self._take_as_vector(tensor, orders[0])
         else:
             for axes in orders:
-                found = locality.responses(tensor, axes)
-                self._responses[axes] = self._responses.get(axes, 0) + found
+                self._responses.setdefault(axes, []).append(locality.responses(tensor, axes))
             self._judge(size, shape)
 
     def _orders(self, tensor: torch.Tensor) -> tuple[str, ...]:
@@ -86,35 +95,30 @@ class Reader:
             self.fault = "gives no maps, but one vector for each image; pool='mean' returns that"
 
     def _judge(self, size: torch.Size, shape: str) -> None:
-        fits = [locality.best_fit(found, axes, size) for axes, found in self._responses.items()]
+        totals = {axes: np.sum(rounds, axis=0) for axes, rounds in self._responses.items()}
+        fits = [locality.best_fit(total, axes, size) for axes, total in totals.items()]
         if passing := [fit for fit in fits if fit and fit.passes]:
             self.layout = max(passing, key=lambda fit: fit.score).layout
             self.checked, self.fault = True, ""
-            return
-        self.layout = None
-        for axes, found in self._responses.items():
-            if "L" not in axes:
-                if self.stated:
-                    self.layout = Layout(axes)
-                    return
-                continue
-            likeliest = next(token_layouts(axes, found.shape[1], size), None)
-            if likeliest and self.stated and not locality.is_local(found):
-                self.layout = likeliest  # nothing speaks for it but the shape, and nothing against
-                return
-            # With no class token among them, tokens can be pooled in any order.
-            if self.stated or (likeliest and not likeliest.start and locality.is_local(found)):
-                self.layout = Layout(axes)
-                self.fault = (
-                    "has tokens that do not fill a grid row by row, so it gives no maps; "
-                    f"pool them, or {BY_FUNCTION}"
-                )
-                return
-        self.fault = (
-            f"gives no maps that can be trusted: its shape is {shape}, and however that is read, a "
-            "disturbed part of the input does not show in that part of it; if you know its axes, "
-            f"state them as `layout`, as in NCHW, NHWC or NLC, or {BY_FUNCTION}"
-        )
+        else:
+            self.layout, self.fault = self._unchecked(size, shape)
+
+    def _unchecked(self, size: torch.Size, shape: str) -> tuple[Layout | None, str]:
+        """What can still be made of a layer that has failed the check, and what is wrong with it."""
+        for axes, rounds in self._responses.items():
+            if self.stated and "L" not in axes:
+                return Layout(axes), ""
+            if len(rounds) == MOST_ROUNDS and locality.is_random(rounds[-1]):
+                return None, RANDOM
+            if "L" in axes:
+                likeliest = next(token_layouts(axes, rounds[0].shape[1], size), None)
+                is_local = locality.is_local(rounds)
+                if self.stated and likeliest and not is_local:
+                    return likeliest, ""  # only the shape speaks for it, but nothing against it
+                # With no class token among them, tokens can be pooled in any order.
+                if self.stated or (is_local and likeliest and not likeliest.start):
+                    return Layout(axes), OUT_OF_ORDER
+        return None, NOT_LOCAL.format(shape=shape)
 
 
 def inspect_layers(
@@ -129,13 +133,24 @@ def inspect_layers(
     def observe(name: str, output: Any) -> None:
         readers[name].observe(output, like.shape[2:])
 
-    calls = watch(model, locality.probes(like, seed=0), layers, observe)
+    def observe_first(name: str, output: Any) -> None:
+        reader = readers[name]
+        if not reader.stated and first_tensor(output) in aligned:
+            reader.layout, reader.checked = Layout("NCHW"), True
+        else:
+            observe(name, output)
+
+    pictures = locality.probes(like, seed=0)
+    with AlignedTensors(pictures) as aligned:
+        calls = watch(model, pictures, layers, observe_first)
     for name in layers:
         if fault := _calling_fault(name, calls[module_name(name)]):
             readers[name] = Reader(name, fault=fault)
     for seed in range(1, rounds):
         if doubtful := [name for name, reader in readers.items() if reader.in_doubt]:
-            watch(model, locality.probes(like, seed), doubtful, observe)
+            # The last round has two equal pictures, to find out whether the model is random.
+            spots = seed < MOST_ROUNDS - 1
+            watch(model, locality.probes(like, seed, spots), doubtful, observe)
     return readers
 
 

@@ -54,6 +54,7 @@ def token_layouts(axes: str, tokens: int, size: Sequence[int]) -> Iterator[Layou
         # How far a cell of the grid is from a square of the input: 1 if it is one.
         stretch = {h: max(h * h / cells / aspect, aspect * cells / (h * h)) for h in heights}
         for height in sorted(heights, key=stretch.__getitem__):
-            if cells > 1 and stretch[height] <= (4 if extra <= 2 else 1.5):
+            # Not up to 4: windows of 2×2 tokens would pass for half the rows at twice the width.
+            if cells > 1 and stretch[height] <= (2.5 if extra <= 2 else 1.5):
                 for start in dict.fromkeys([extra, 0, min(extra, 1)]):
                     yield Layout(axes, (height, cells // height), start)

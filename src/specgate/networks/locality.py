@@ -5,20 +5,28 @@ A shape cannot tell a layout: 96×96×96 may have its channels first or last, an
 half disturbed. Each position of a layer then *leans* to the side that moves it more, from +1 for
 left or top to −1 for right or bottom. A ratio is used because positions differ widely in how much
 they move at all. Under the right layout, the leanings follow the columns and the rows.
+
+Halves still show in layers whose positions each see the whole picture. A few small spots then test
+the finer order, in the layers that are sharp enough to show one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from specgate.aliases import Floats
 from specgate.networks.layouts import Layout, token_layouts
 
 PROBES = 5  # the pictures of one round
-# The pairs of them that differ in the left, right, top and bottom half.
-PAIRS = ((0, 1), (1, 3), (0, 2), (2, 3))
+# The pairs of them that differ in the left, right, top and bottom half, and in the spots.
+PAIRS = ((0, 1), (1, 3), (0, 2), (2, 3), (0, 4))
+# The spots' centres (y, x) and half their side, as shares of the input. No symmetry swaps them.
+SPOTS = ((0.11, 0.39), (0.32, 0.82), (0.82, 0.61))
+SPOT_RADIUS = 0.025
+
 # Of the leanings' weight, the share that must be on the right side, less that on the wrong side.
 LEAST_AGREEMENT = 0.8
 LEAST_LINE_AGREEMENT = 0.3  # the same in each row and column, which a shift of one token breaks
@@ -31,10 +39,10 @@ class Fit(NamedTuple):
     passes: bool
 
 
-def probes(like: torch.Tensor, seed: int) -> torch.Tensor:
-    """A picture; with its left, its top and all of it replaced; and the first again.
+def probes(like: torch.Tensor, seed: int, spots: bool = True) -> torch.Tensor:
+    """A picture, and the same with its left, its top, all of it and its spots replaced.
 
-    They have the size and the range of the inputs `like`, and detail at every scale.
+    They have the size and the range of the inputs `like`, and detail at several scales.
     """
     channels, height, width = like.shape[1:]
     generator = torch.Generator().manual_seed(seed)
@@ -45,69 +53,69 @@ def probes(like: torch.Tensor, seed: int) -> torch.Tensor:
         pictures += torch.nn.functional.interpolate(noise, (height, width))
     low, high = min(like.min().item(), 0), max(like.max().item(), 1)
     plain, other = low + (high - low) * (0.5 + pictures / 2).clamp(0, 1)
-    left, top = plain.clone(), plain.clone()
-    left[..., : width // 2] = other[..., : width // 2]
-    top[:, : height // 2] = other[:, : height // 2]
-    return torch.stack([plain, left, top, other, plain]).to(like)
-
-
-def is_random(output: torch.Tensor, batch_axis: int) -> bool:
-    """Whether the two equal probes gave outputs that differ by more than rounding."""
-    first, _, _, other, again = output.float().unbind(batch_axis)
-    rounding = 8 * torch.finfo(output.dtype).eps * first.norm() if output.is_floating_point() else 0
-    return bool((again - first).norm() > 0.1 * (other - first).norm() + rounding)
+    replaced = torch.zeros(PROBES, 1, height, width, dtype=torch.bool)
+    replaced[1, ..., : width // 2] = True
+    replaced[2, :, : height // 2] = True
+    replaced[3] = True
+    replaced[4] = torch.from_numpy(_near_spots(height, width, cells=0) & spots)
+    return torch.where(replaced, other, plain).to(like)
 
 
 def responses(output: torch.Tensor, axes: str) -> Floats:
-    """(4, H, W) or (4, L): the squared change of each position as each half is disturbed."""
+    """(5, H, W) or (5, L): the squared change of each position, for each of the `PAIRS`."""
     values = Layout(axes).arrange(output)
     values = values if values.dtype == torch.float64 else values.float()
     changes = [(values[a] - values[b]).square_().sum(0) for a, b in PAIRS]
-    return torch.stack(changes).cpu().double().numpy()
-
-
-def leanings(response: Floats) -> Floats:
-    """(2, ...): to the left, and to the top. A position that never moves leans nowhere."""
-    near, far = response[0::2], response[1::2]
-    total = near + far
-    return np.divide(near - far, total, out=np.zeros_like(total), where=total > 0)
+    return np.nan_to_num(torch.stack(changes).cpu().double().numpy(), posinf=0)
 
 
 def best_fit(response: Floats, axes: str, size: Sequence[int]) -> Fit | None:
     """The best layout with this order of axes. Tokens may have no grid at all."""
-    leaning = leanings(np.nan_to_num(response, posinf=0))
-    moving = response.sum(0) > 0
-    flat = leaning.reshape(2, -1) - leaning.reshape(2, -1).mean(1, keepdims=True)
-    scores = {}
-    for layout, grid in _candidates(axes, leaning.shape[1:], size):
-        expected = np.stack(np.broadcast_arrays(_sides(grid[1]), _sides(grid[0])[:, None]))
-        found = flat[:, layout.start : layout.start + grid[0] * grid[1]]
-        scores[layout] = np.vdot(found, expected) / np.sqrt(np.vdot(expected, expected))
-    if not scores:
+    shape = response.shape[1:]
+    if max(shape) == 1:
         return None
-    best = max(scores, key=scores.__getitem__)
-    if best.grid:
-        cells = slice(best.start, best.start + best.grid[0] * best.grid[1])
-        leaning, moving = leaning[:, cells].reshape(2, *best.grid), moving[cells].reshape(best.grid)
-    across, down = np.where(moving, leaning, np.nan)
-    # Per position, so that orders of axes with different numbers of positions can be compared.
-    score = scores[best] / np.sqrt(flat.shape[1])
-    return Fit(best, float(score), _in_order(across) and _in_order(down.T))
+    layouts = token_layouts(axes, shape[0], size) if "L" in axes else [Layout(axes)]
+    leaning = _leanings(response).reshape(2, -1)
+    leaning -= leaning.mean(1, keepdims=True)
+
+    def cells(layout: Layout) -> slice:
+        return slice(layout.start, layout.start + int(np.prod(layout.grid or shape)))
+
+    def score(layout: Layout) -> float:
+        """Per position, so that orders of axes with unlike numbers of them can be compared."""
+        height, width = layout.grid or shape
+        expected = np.stack([np.tile(_sides(width), height), np.repeat(_sides(height), width)])
+        scale = np.linalg.norm(expected) * np.sqrt(leaning.shape[1])
+        return float((leaning[:, cells(layout)] * expected).sum() / scale)
+
+    if (best := max(layouts, key=score, default=None)) is None:
+        return None
+    on_grid = response.reshape(len(PAIRS), -1)[:, cells(best)].reshape(-1, *(best.grid or shape))
+    across, down = np.where(on_grid.any(0), _leanings(on_grid), np.nan)
+    return Fit(best, score(best), _in_order(across) and _in_order(down.T) and _spots_show(on_grid))
 
 
-def is_local(response: Floats) -> bool:
-    """Whether positions clearly belong to parts of the image, in whatever order they stand."""
-    return bool(leanings(response).reshape(2, -1).std(1).min() > 0.3)
+def is_local(rounds: Sequence[Floats]) -> bool:
+    """Whether each position keeps to one part of the image, in whatever order they stand."""
+    if len(rounds) < 2:
+        return False
+    first, second = (_leanings(np.sum(rounds[k::2], axis=0)).reshape(2, -1) for k in (0, 1))
+    return bool((first + second).std(1).min() > max(0.5, 3 * (first - second).std(1).max()))
 
 
-def _candidates(
-    axes: str, shape: tuple[int, ...], size: Sequence[int]
-) -> Iterator[tuple[Layout, tuple[int, ...]]]:
-    if "L" in axes:
-        for layout in token_layouts(axes, shape[0], size):
-            yield layout, layout.grid or ()
-    elif max(shape) > 1:
-        yield Layout(axes), shape
+def is_random(response: Floats) -> bool:
+    """For probes without spots: whether the two equal pictures differ by more than rounding."""
+    return bool(response[4].sum() > 0.05 * response[:2].sum())
+
+
+def _leanings(response: Floats) -> Floats:
+    """(2, ...): to the left, and to the top. A position that never moves leans nowhere."""
+    near, far = response[[0, 2]], response[[1, 3]]
+    return _ratio(near - far, near + far)
+
+
+def _ratio(part: Floats, total: Floats) -> Floats:
+    return np.divide(part, total, out=np.zeros_like(total), where=total > 0)
 
 
 def _sides(count: int) -> Floats:
@@ -126,12 +134,30 @@ def _in_order(leaning: Floats) -> bool:
     left, right = (half[~np.isnan(half)] for half in np.split(leaning, 2, axis=1))
     if not left.size or not right.size:
         return False
-    gap = left.mean() - right.mean()
-    error = np.sqrt(left.var() / left.size + right.var() / right.size + 1e-3 / left.size)
+    # The floor stands for the spread that one or two positions cannot show.
+    error = np.sqrt((left.var() + 1e-3) / left.size + (right.var() + 1e-3) / right.size)
     signed = np.nan_to_num(leaning - (left.mean() + right.mean()) / 2) * sides
     weight = abs(signed)
     return bool(
-        gap > LEAST_EVIDENCE * error
+        left.mean() - right.mean() > LEAST_EVIDENCE * error
         and signed.sum() >= LEAST_AGREEMENT * weight.sum()
         and all((signed.sum(k) >= LEAST_LINE_AGREEMENT * weight.sum(k)).all() for k in (0, 1))
     )
+
+
+def _spots_show(response: Floats) -> bool:
+    """If the spots move only a few positions, those must be where the spots are."""
+    moved = _ratio(response[4], response[:4].sum(0))
+    near = _near_spots(*moved.shape, cells=0.5)
+    strongest = np.sort(moved, axis=None)[-near.sum() :].sum()
+    is_sharp = strongest > 0.8 * moved.sum()
+    return bool(not is_sharp or moved[near].sum() >= 0.5 * strongest)
+
+
+def _near_spots(height: int, width: int, cells: float) -> NDArray[np.bool]:
+    """The cells of a grid that touch a spot, or lie within so many cells of one."""
+
+    def near(count: int, centre: float) -> NDArray[np.bool]:
+        return abs(np.arange(count) + 0.5 - centre * count) < SPOT_RADIUS * count + 0.5 + cells
+
+    return np.any([np.outer(near(height, y), near(width, x)) for y, x in SPOTS], axis=0)

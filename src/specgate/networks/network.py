@@ -216,7 +216,7 @@ class Network:
     def _choice(self, inputs: torch.Tensor) -> str:
         names = blocks.spatial_layers(self.module, inputs)
         readers = inspect_layers(self.module, inputs, dict.fromkeys(names), rounds=1)
-        return blocks.listed([name for name in names if readers[name].checked])
+        return blocks.listed([name for name in names if not refusal(readers[name], None)])
 
     def _run(
         self, inputs: torch.Tensor, readers: list[Reader], pool: str | None
