@@ -148,7 +148,10 @@ def test_colour_planes_in_jpeg(through, path):
     options = {"planarconfig": "separate", "compression": "jpeg", "photometric": "minisblack"}
     planes = through(np.moveaxis(RGB, -1, 0), **options).maps
     with tifffile.TiffFile(path, mode="r+") as file:
+        # GDAL writes such files. tifffile does not, so its bands are declared to be colours.
         file.pages[0].tags["PhotometricInterpretation"].overwrite(2)
+        file.filehandle.seek(file.pages[0].tags["ExtraSamples"].offset)
+        file.filehandle.write(b"\xff\xff")  # which makes it a private tag
     np.testing.assert_allclose(np.dstack(planes), RGB / 255, atol=0.05)
     assert np.array_equal(images.decode(path, "a.tif")[0] / 255, np.dstack(planes))
 
