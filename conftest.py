@@ -10,7 +10,11 @@ from filelock import FileLock
 from checkout import Checkout
 
 # Looking for examples imports each module, and these need an extra.
-NEEDS = {"src/specgate/nn": "torch", "src/specgate/sources/networks": "timm"}
+NEEDS = {
+    "src/specgate/networks": "torch",
+    "src/specgate/nn": "torch",
+    "src/specgate/sources/networks": "timm",
+}
 collect_ignore = [path for path, library in NEEDS.items() if not importlib.util.find_spec(library)]
 
 
