@@ -1,30 +1,22 @@
 """What the gate, a ridge readout and CCA each can see, with rows as the stimuli."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import xarray as xr
 from numpy.random import Generator
 
 from specgate.aliases import Floats
 from specgate.experiments.observations import observations
+from specgate.experiments.side_by_side_theory import (
+    CUTS,
+    OBSERVERS,
+    SEEN_BY,
+    predict,
+    rounding_of,
+)
 from specgate.readout import Representation, compare
 from specgate.spectral import gate
 from specgate.transforms.intensity import affine
 from specgate.transforms.linear import invertible, orthogonal, orthogonal_fixing_ones
-
-OBSERVERS = ["gate", "ridge", "cca"]
-# Who sees each change in exact arithmetic, but for the two exceptions in `_predicted`.
-SEEN_BY = {
-    "offset": [],
-    "column_permutation": [],
-    "gain": ["ridge"],
-    "row_permutation": ["ridge", "cca"],
-    "transpose": ["ridge", "cca"],
-    "orthogonal_fixing_ones": [],
-    "orthogonal": ["gate"],
-    "invertible": ["gate", "ridge"],
-}
 
 
 def run(
@@ -36,12 +28,14 @@ def run(
     sees, vacuous, doubtful, predicted = np.zeros((4, *shape), bool)
     for m, X in enumerate(F):
         changed = _changes(X, np.random.default_rng(seeds[m]), gain, offset)
-        original, gate_before, spans_all = _representation(X), gate(X), _spans_all(X)
+        original, gate_before = _representation(X), gate(X)
         for c, name in enumerate(SEEN_BY):
             Y = changed[name]
             effect[m, c, 0] = abs(gate(Y) - gate_before)
             sees[m, c, 0] = effect[m, c, 0] > tolerance
-            predicted[m, c] = list(_predicted(name, X, Y, spans_all and _spans_all(Y), tolerance))
+            low, high = sorted([tolerance, max(_gate_rounding(X), _gate_rounding(Y))])
+            doubtful[m, c, 0] = low < effect[m, c, 0] <= high  # the two limits disagree on it
+            predicted[m, c], too_close = predict(name, X, Y)
             other = _representation(Y)
             for o, b in ((1, ridge), (2, 0)):
                 if original is None or other is None:
@@ -50,6 +44,7 @@ def run(
                 found = compare(original, other, b=b)
                 effect[m, c, o], sees[m, c, o] = found.gap, found.distinguishable
                 vacuous[m, c, o], doubtful[m, c, o] = found.vacuous, found.ill_determined
+            doubtful[m, c] |= too_close
     return observations(
         "The gate and linear readouts side by side",
         maps,
@@ -80,23 +75,14 @@ def _changes(F: Floats, rng: Generator, gain: float, offset: float) -> dict[str,
     }
 
 
-def _predicted(
-    change: str, X: Floats, Y: Floats, both_span_all: bool, tolerance: float
-) -> Iterator[bool]:
-    blind = set(OBSERVERS) - set(SEEN_BY[change])
-    # The gate's one mean is all that an orthogonal map can disturb.
-    if change == "orthogonal" and max(abs(X.mean()), abs(Y.mean())) < tolerance * X.std():
-        blind.add("gate")
-    # Columns that span every centered signal span the same space, however they are changed.
-    if both_span_all:
-        blind.add("cca")
-    return (observer not in blind for observer in OBSERVERS)
-
-
-def _spans_all(F: Floats) -> bool:
-    return bool(np.linalg.matrix_rank(F - F.mean(axis=0)) >= len(F) - 1)
+def _gate_rounding(F: Floats) -> float:
+    """How far rounding can move the gate, by the paper's bound. At a flat map it has no limit."""
+    contrast = np.linalg.norm(F - F.mean())
+    return 4 * rounding_of(F) / contrast if contrast else np.inf
 
 
 def _representation(F: Floats) -> Representation | None:
-    """None for a map whose rows are all alike: it gives a readout nothing to decode."""
-    return Representation(F) if np.ptp(F, axis=0).any() else None
+    """None for a map whose rows are alike to rounding: it gives a readout nothing to decode."""
+    if np.linalg.norm(F - F.mean(axis=0)) <= CUTS.max() * rounding_of(F):
+        return None
+    return Representation(F)
