@@ -13,16 +13,23 @@ from specgate.provenance.records import Record
 from specgate.report.rule_graph import rule_graph_svg, rule_parents
 from specgate.report.wording import anchor, counted
 
+TEMPLATES = Path(__file__).with_name("templates")
+
 
 def render(
     template: str,
     page: Path,
     root: Path,
     records: Mapping[str, Record],
-    files: Mapping[str, Path],
+    files: Mapping[str, Path] | None = None,
     **context: Any,
 ) -> None:
-    """Write one self-contained page. `files` holds the templates; all values are escaped."""
+    """Write one self-contained page. All values are escaped.
+
+    A job passes the templates that it planned with as `files`. A page that no workflow made has no
+    `records`, and then tells no lineage.
+    """
+    files = files or {path.name: path for path in TEMPLATES.iterdir()}
     sources = {label: path.read_text(encoding="utf-8") for label, path in files.items()}
     environment = Environment(
         loader=DictLoader(sources),
@@ -46,11 +53,10 @@ def render(
             .replace(' style="text-align:right">', ' class="number">')
         ),
     }
-    environment.globals |= {
-        "records": records,
-        "dates": _dates(records),
-        "rule_graph": Markup(rule_graph_svg(rule_parents(records))),
-    }
+    environment.globals["records"] = records
+    if records:
+        environment.globals["dates"] = _dates(records)
+        environment.globals["rule_graph"] = Markup(rule_graph_svg(rule_parents(records)))
     text = environment.get_template(template).render(context)
     page.write_text(text, encoding="utf-8", errors="backslashreplace")
 
