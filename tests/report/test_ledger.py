@@ -2,8 +2,12 @@ import math
 
 import pytest
 
-from specgate.report.claims import Claim, one_family
+from checkout import ROOT
+from specgate.report.claim_words import describe
+from specgate.report.claims import Claim, compute_claims, one_family
 from specgate.report.ledger import agrees, verdict
+from specgate.report.verdicts import read_rows
+from specgate.store import open_dataset
 
 
 @pytest.mark.parametrize(
@@ -39,3 +43,22 @@ def test_only_a_setting_that_matters_excuses_a_claim(changed, expected):
 def test_a_claim_that_was_not_computed_never_passes():
     assert verdict(None, "1", "count", []) == "differs"
     assert verdict(None, "1", "count", ["generated.families"]) == "not comparable"
+
+
+def test_each_published_number_has_words_of_its_own():
+    published = [row["id"] for row in read_rows(ROOT / "resources" / "paper" / "claims.csv")]
+    meanings, datasets = zip(*map(describe, published), strict=True)
+    assert len(set(meanings) - set(published)) == 116
+    assert all(datasets)
+
+
+def test_each_claim_moves_with_the_dataset_that_it_names_and_with_no_other(built):
+    paths = {describe(row["id"])[1] for row in read_rows(built.results / "claims.csv")}
+    data = {path[12:-3]: open_dataset(built.results / path).load() for path in paths}
+    published = {row["id"] for row in read_rows(built.results / "claims.csv")}
+    before = {claim.id: claim.value for claim in compute_claims(data) if claim.id in published}
+    for name, dataset in data.items():
+        spoiled = dataset.isel(map=[0, 1, 0]).map(lambda v: ~v if v.dtype == bool else v**2 + v + 1)
+        after = {claim.id: claim.value for claim in compute_claims(data | {name: spoiled})}
+        moved = {claim for claim in before if after.get(claim) != before[claim]}
+        assert {describe(claim)[1] for claim in moved} == {f"experiments/{name}.nc"}

@@ -1,6 +1,6 @@
 """Each number of the paper, computed from the stored datasets, with the settings it hangs on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,13 @@ class Claim(NamedTuple):
     id: str
     value: float
     depends: tuple[str, ...]  # config keys, or whole sections
+
+    def depends_on(self, keys: Iterable[str]) -> bool:
+        return any(
+            f"{key}.".startswith(f"{needed}.") or f"{needed}.".startswith(f"{key}.")
+            for key in keys
+            for needed in self.depends
+        )
 
 
 GENERATED = ("generated", "centering")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
 
+from specgate.report.claim_words import describe
 from specgate.report.claims import Claim, compute_claims
 from specgate.report.table import write_csv
 from specgate.report.verdicts import DIFFERS, NOT_COMPARABLE, REPRODUCED, read_rows
@@ -24,14 +25,15 @@ def write_ledger(
     for row in read_rows(files["claims.csv"]):
         claim = claims.get(row["id"])
         found = verdict(claim, row["paper"], row["kind"], changed)
-        rows.append((row["id"], row["paper"], claim.value if claim else math.nan, found))
-    write_csv(ledger, ["id", "paper", "computed", "verdict"], rows)
+        computed = claim.value if claim else math.nan
+        rows.append((row["id"], row["paper"], computed, found, *describe(row["id"])))
+    write_csv(ledger, ["id", "paper", "computed", "verdict", "meaning", "dataset"], rows)
 
 
 def verdict(claim: Claim | None, printed: str, kind: str, changed: list[str]) -> str:
     if claim is None:  # its family, amplitude or step was left out
         return NOT_COMPARABLE if changed else DIFFERS
-    if any(_overlap(key, needed) for key in changed for needed in claim.depends):
+    if claim.depends_on(changed):
         return NOT_COMPARABLE
     return REPRODUCED if agrees(claim.value, printed, kind) else DIFFERS
 
@@ -43,7 +45,3 @@ def agrees(computed: float, printed: str, kind: str) -> bool:
         return abs(computed) <= ROUNDOFF_FACTOR * float(printed)
     decimals = len(printed.partition(".")[2])
     return Decimal(f"{computed:.{decimals}f}") == Decimal(printed)
-
-
-def _overlap(first: str, second: str) -> bool:
-    return f"{first}.".startswith(f"{second}.") or f"{second}.".startswith(f"{first}.")

@@ -1,6 +1,6 @@
 """The page that reports a whole run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,12 @@ def write_page(
     page: Path,
     sections: list[Mapping[str, Any]],
     changed: list[str],
+    warnings: Sequence[str] = (),
 ) -> None:
-    """Each section has a title, an introduction, and items: figures, Markdown files and links."""
+    """Each section has a title, an introduction, and items: figures, Markdown files and links.
+
+    `changed` says in words how each setting departs from the paper's.
+    """
     ledger = read_rows(root / "claims.csv")
     render(
         "report.html",
@@ -27,6 +31,7 @@ def write_page(
         files,
         sections=sections,
         changed=changed,
+        warnings=warnings,
         ledger=ledger,
         tally=tally(ledger),
     )

@@ -11,6 +11,7 @@ from specgate.report.comparison import SCOPE
 from specgate.report.outcomes import count_outcomes
 from specgate.report.summaries import largest
 from specgate.report.table import Column, Table
+from specgate.report.wording import counted
 from specgate.store import open_dataset
 
 
@@ -25,10 +26,10 @@ def write_tables(
     counts = {path.parent.name: open_dataset(path) for path in collections}
     Table(
         "The claim, tested",
-        f"Over {tested.sizes['realization']} realizations: how many were told apart, how many "
-        "verdicts contradict the claim, the largest residual of a returned map, the median gap, "
-        "the largest error of Gram recovery, and the largest distance of the mean agreement from "
-        f"its predicted value, in standard errors. {SCOPE}",
+        f"Over {counted(tested.sizes['realization'], 'realization')}: how many were told apart, "
+        "how many verdicts contradict the claim, the largest residual of a returned map, the "
+        "median gap, the largest error of Gram recovery, and the largest distance of the mean "
+        f"agreement from its predicted value, in standard errors. {SCOPE}",
         [
             Column("change", "Change"),
             Column("ridge", "b", "g"),
@@ -57,9 +58,10 @@ def write_tables(
     agreeing = (tested["distinguishable"] == tested["predicted"]).values
     sees, blind, vacuous, doubtful, against = np.sum([row[2:] for row in rows], axis=0)
     findings.write_text(
-        f"- **The claim.** {agreeing.sum():,} of {agreeing.size:,} verdicts are as it predicts.\n"
-        f"- **Side by side.** Of {sees + blind + vacuous:,} well-determined verdicts, {against:,} "
-        f"contradict exact arithmetic. Another {doubtful:,} are ill-determined.\n",
+        f"- **The claim.** It predicts {agreeing.sum():,} of the {agreeing.size:,} verdicts.\n"
+        f"- **Side by side.** Exact arithmetic contradicts {against:,} of "
+        f"{counted(sees + blind + vacuous, 'well-determined verdict')}, not counting "
+        f"{counted(doubtful, 'ill-determined one')}.\n",
         encoding="utf-8",
     )
 

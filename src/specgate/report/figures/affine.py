@@ -1,8 +1,8 @@
 """Gain and offset
 
 Left: the mean absolute change of the gate without centering, at each gain and offset. Right: the
-largest change of the centered gate at each gain, over all offsets and maps. At any gain but zero
-that is rounding error, and its ups and downs mean nothing.
+largest change of the centered gate at each gain, over all offsets and maps. Each has its own scale.
+In exact arithmetic the centered gate moves only at a gain of zero, which flattens the map.
 """
 
 import numpy as np

@@ -2,7 +2,8 @@
 
 A map (the first diagonal edge, where that family is in use), the Gram matrix of its rows once it is
 centered and scaled to unit norm, and the share of its energy in each singular component. The
-concentration q is the sum of the squared shares. The smallest shares are rounding noise.
+concentration q is the sum of the squared shares. A grey band marks any that are so small that
+rounding could make them.
 """
 
 import numpy as np
@@ -48,4 +49,8 @@ def draw(maps: xr.Dataset, spectrum: xr.Dataset) -> Figure:
     )
     shares.locator_params("x", integer=True, nbins=4)
     log_axis(shares.yaxis)
+    bottom, rounding = shares.get_ylim()[0], (len(F) * np.finfo(float).eps) ** 2
+    if proportion[proportion > 0].min() < rounding:
+        shares.axhspan(bottom, rounding, color="0.9", zorder=0)
+        shares.set_ylim(bottom=bottom)
     return figure

@@ -1,8 +1,8 @@
 """The gate of every generated map
 
 Each dot is one map. Diamonds mark medians and bars interquartile ranges; neither is a confidence
-interval. The gate is near 1 when a few separable components hold a map's energy, whether it is
-smooth or oscillates, and near 1/2 when the energy is spread.
+interval. The gate is 1 when one separable component holds all of a map's energy, and 1/2 when all
+hold equal shares.
 """
 
 import numpy as np

@@ -1,8 +1,8 @@
 """Vanishing contrast
 
-Each map is scaled by a power of ten and laid on a constant. Left: how far its gate then strays from
-the original's; exact zeros are left out. Right: how many maps have been rounded to an exact
-constant, whose gate is 1/2 by convention. The error grows long before any map is constant.
+Each map is scaled by a power of ten, and the offset is added. Left: how far its gate then strays
+from the original's; exact zeros are left out. Right: how many maps have been rounded to an exact
+constant, whose gate is 1/2 by convention.
 """
 
 import numpy as np

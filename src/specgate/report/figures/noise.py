@@ -1,8 +1,8 @@
 """Additive noise
 
 The mean absolute change of the gate against the norm of the noise, relative to the map's. The
-dashed line is the mean of the paper's bound over all maps: a guarantee, not a fit. Zero amplitude
-has no place on logarithmic axes and is left out.
+dashed line is the mean of the paper's bound over all maps: a guarantee, not a fit. Only amplitudes
+above zero are drawn.
 """
 
 import xarray as xr

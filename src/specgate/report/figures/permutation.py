@@ -1,8 +1,7 @@
 """Difference energy before and after permutation
 
-Each point is one permutation of one generated map, and none changes the gate beyond rounding. On
-the dashed diagonal the difference energy is unchanged too. The vertical streaks are repeated
-permutations of the same map.
+Each point is one permutation of the rows and columns of one generated map, so those of the same map
+lie on one vertical line. On the dashed diagonal the difference energy is unchanged.
 """
 
 from typing import Any

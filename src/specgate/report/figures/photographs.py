@@ -1,8 +1,8 @@
-"""Photographs that the gate cannot tell from their permutations
+"""Photographs and their permutations
 
-Each photograph before and after its rows and columns are permuted, on one grey scale. The gate g
-stays the same, while the difference energy D, which measures change between neighbouring pixels,
-does not. Raccoon by Judy Weggelaar; ascent by Steve Hillebrand, USFWS; both CC0.
+Each photograph (the first twelve, if there are more) before and after its rows and columns are
+permuted, on one grey scale, with its gate g and its difference energy D, which measures change
+between neighbouring pixels. Raccoon by Judy Weggelaar; ascent by Steve Hillebrand, USFWS; both CC0.
 """
 
 import xarray as xr

@@ -1,9 +1,10 @@
 """The claim on linear readouts
 
-Medians over the realizations. (a) Whether a map takes X to Y: the invertible change has a residual
-at every ridge b > 0 and none at b = 0. (b) Its gap fades with b, which is why verdicts rest on the
-residual. (c) Recovering the Gram matrix from the kernel loses digits as b falls. (d) Fitted
-readouts agree, on average over random tasks, by tr(K_X K_Y); each point is one case.
+Against the ridge b, as medians over the realizations: (a) the residual of the best map from X to Y,
+orthogonal for b > 0 and invertible for b = 0, on which the verdict rests; (b) the gap between the
+decoded signals on the worst task; (c) the error of the Gram matrix that is recovered from the
+kernel, where it can be. (d) The mean agreement of fitted readouts over random tasks, against the
+predicted tr(K_X K_Y); each point is one case.
 """
 
 import numpy as np

@@ -1,8 +1,9 @@
 """What the gate, a ridge readout and CCA can see
 
 Each bar divides the maps by the verdict on one change, reading a map's rows as stimuli and its
-columns as features. CCA's verdict is vacuous where a map has full rank, and ill-determined where
-its spectrum has no gap to set the rank. The verdicts cover these maps and linear readouts only.
+columns as features. CCA's verdict is vacuous where a map has full rank. A verdict is ill-determined
+where it hangs on rounding, as when a spectrum has no gap to set the rank. The verdicts cover these
+maps and linear readouts only.
 """
 
 import numpy as np

@@ -1,0 +1,88 @@
+"""What a run of the paper's experiments found, in words. Every statement comes from the data."""
+
+from collections.abc import Iterator
+
+import xarray as xr
+
+from specgate.report.families import families_in
+from specgate.report.summaries import by_amplitude, largest
+from specgate.report.table import markdown_text
+from specgate.report.wording import counted
+
+
+def paper_findings(
+    spectrum: xr.Dataset,
+    affine: xr.Dataset,
+    permutation: xr.Dataset,
+    noise: xr.Dataset,
+    near_constant: xr.Dataset | None = None,
+) -> Iterator[str]:
+    """One finding for each experiment, in Markdown."""
+    yield f"**Families.** {families(spectrum)}"
+    yield f"**Gain and offset.** {' '.join(gain_and_offset(affine))}"
+    yield f"**Arrangement.** {arrangement(permutation)}"
+    yield f"**Noise.** {additive_noise(noise)}"
+    if near_constant is not None:
+        yield f"**Vanishing contrast.** {' '.join(vanishing_contrast(near_constant))}"
+
+
+def families(spectrum: xr.Dataset) -> str:
+    gates = spectrum["gate"].values
+    means = sorted((gates[family.members].mean(), family.label) for family in families_in(spectrum))
+    lowest, *others = (f"{mean:.3f} ({markdown_text(label)})" for mean, label in means)
+    if not others:
+        return f"The mean gate is {lowest}."
+    return f"The families' mean gates run from {lowest} to {others[-1]}."
+
+
+def gain_and_offset(affine: xr.Dataset) -> Iterator[str]:
+    is_zero = affine["gain"].values == 0
+    if not is_zero.all():
+        kept = affine.isel(gain=~is_zero)
+        yield (
+            f"Over {counted(kept['gate_change'].size, 'case')}"
+            f"{' with a gain other than zero' if is_zero.any() else ''} the gate moved by at most "
+            f"{largest(kept['gate_change']):.2g}. Without centering it moved by up to "
+            f"{largest(kept['uncentered_gate_change']):.2g}."
+        )
+    if is_zero.any():
+        yield (
+            "A gain of zero flattens the map, and is the one gain that the gate does not ignore: "
+            f"there it moved by up to {largest(affine['gate_change'].isel(gain=is_zero)):.2g}."
+        )
+
+
+def arrangement(permutation: xr.Dataset) -> str:
+    before, after = (permutation[f"energy_{when}"].values.mean() for when in ("before", "after"))
+    return (
+        f"Over {counted(permutation['gate_change'].size, 'permutation')} of rows and columns the "
+        f"gate moved by at most {largest(permutation['gate_change']):.2g}. The mean difference "
+        f"energy between neighbouring pixels was {before:.2f} before and {after:.2f} after."
+    )
+
+
+def additive_noise(noise: xr.Dataset) -> str:
+    # The amplitude nearest to the paper's example, and zero only if there is no other.
+    amplitude, row = min(by_amplitude(noise).items(), key=lambda i: (i[0] == 0, abs(i[0] - 0.1)))
+    return (
+        f"At {amplitude:g} times a map's norm, noise moved the gate by "
+        f"{row['mean_abs_change']:.2g} on average, where the paper's bound allows "
+        f"{row['mean_bound']:.3g}. The bound failed in {noise['violation'].values.sum():,} of "
+        f"{counted(noise['violation'].size, 'case')}."
+    )
+
+
+def vanishing_contrast(near_constant: xr.Dataset) -> Iterator[str]:
+    exponents = near_constant["exponent"].values
+    strayed, constant = (
+        exponents[near_constant[flag].values.any(axis=0)] for flag in ("over_threshold", "constant")
+    )
+    yield f"At contrast 10⁻ᵏ the gate strayed by up to {largest(near_constant['gate_change']):.2g}."
+    if strayed.size:
+        yield f"The first k at which it passed the threshold was {strayed.min()}."
+    else:
+        yield "It never passed the threshold."
+    if constant.size:
+        yield f"The first at which a map was rounded to a constant was {constant.min()}."
+    else:
+        yield "No map was rounded to a constant."
