@@ -1,0 +1,99 @@
+"""Directions in which to take differences, made from the image itself.
+
+The gradient of an image statistic is seldom an arbitrary image. It is the image filtered, or put
+through a tone curve, or with its singular values reweighted. A few dozen such images span most of
+it, where as many random ones would span almost none.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from specgate.aliases import Floats
+from specgate.synthesis.restyling import blurs, from_planes, to_planes, with_statistics_of
+
+TONE_CURVES = 5
+MOST_RANDOM = 96
+
+
+def directions(
+    image: Floats, target: Floats | None, outputs: int, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """Images of the shape of `image`: about 25, and more for colour or for many outputs."""
+    planes = to_planes(image)
+    centered = planes - planes.mean((1, 2), keepdims=True)
+    detail = list(_filtered(centered))
+    fixed = [*detail, *_tone_curves(planes), *_singular_components(centered)]
+    fixed += [centered.mean(1, keepdims=True), centered.mean(2, keepdims=True)]
+    if len(planes) > 1:
+        fixed.append(planes - planes.mean(0))
+        for channel in np.eye(len(planes))[:, :, None, None]:
+            fixed += [channel, channel * centered, channel * detail[0]]
+    if target is not None and outputs > 1:
+        fixed += [matched - planes for matched in with_statistics_of(to_planes(target), planes)]
+    random = _random(planes, fixed, min(2 * outputs, MOST_RANDOM), rng)
+    for direction in (*fixed, *random):
+        yield from_planes(np.broadcast_to(direction, planes.shape), image.shape)
+
+
+def _filtered(centered: Floats) -> Iterator[Floats]:
+    """Second and fourth differences, the flow that lowers total variation, and blurs."""
+
+    def gradient(planes: Floats) -> list[Floats]:
+        return [np.diff(planes, axis=axis, append=planes.take([-1], axis)) for axis in (1, 2)]
+
+    def divergence(down: Floats, across: Floats) -> Floats:
+        return np.diff(down, axis=1, prepend=0) + np.diff(across, axis=2, prepend=0)
+
+    down, across = gradient(centered)
+    yield (laplacian := divergence(down, across))
+    yield divergence(*gradient(laplacian))
+    yield divergence(down, -across)
+    slope = np.sqrt(down**2 + across**2)
+    slope[slope == 0] = 1
+    yield divergence(down / slope, across / slope)
+    yield from blurs(centered)
+
+
+def _tone_curves(planes: Floats) -> Iterator[Floats]:
+    """Chebyshev polynomials of the grey level. Those up to the cubic span four moments."""
+    level = 2 * _levels(planes) - 1
+    previous, current = np.ones_like(level), level
+    yield previous
+    for _ in range(TONE_CURVES + 1):
+        yield current
+        previous, current = current, 2 * level * current - previous
+
+
+def _levels(planes: Floats) -> Floats:
+    return (planes - planes.min()) / (np.ptp(planes) or 1)
+
+
+def _singular_components(centered: Floats) -> Iterator[Floats]:
+    left, sigma, right = np.linalg.svd(centered, full_matrices=False)
+    for first, last in pairwise([0, 1, 4, 16]):
+        yield left[..., first:last] * sigma[:, None, first:last] @ right[:, first:last]
+    relative = sigma[:, None] / (sigma.max() or 1)
+    for power in (0, 0.3, 3):
+        yield left * relative**power @ right
+
+
+def _random(
+    planes: Floats, fixed: list[Floats], count: int, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """Noise; then smooth fields, alone or as windows on a fixed direction, and tone curves."""
+    yield rng.standard_normal(planes.shape)
+    waves = 2 + int(np.sqrt(count) / 2)
+    rows, columns = (
+        np.cos(np.pi * np.outer(np.arange(waves), np.arange(n) + 0.5) / n) for n in planes.shape[1:]
+    )
+    for i in range(count):
+        field = rows.T @ rng.standard_normal((len(planes), waves, waves)) @ columns
+        if i % 3 == 0:
+            yield field
+        elif i % 3 == 1:
+            yield field * fixed[rng.integers(len(fixed))]
+        else:
+            knots = np.linspace(0, 1, TONE_CURVES + count)
+            yield np.interp(_levels(planes), knots, rng.standard_normal(len(knots)))

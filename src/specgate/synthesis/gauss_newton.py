@@ -1,0 +1,195 @@
+"""Solve a few equations in many pixels by the smallest change: damped Gauss–Newton steps."""
+
+from contextlib import suppress
+
+import numpy as np
+from scipy.optimize import brentq
+
+from specgate.aliases import Floats
+from specgate.synthesis.equations import Equations, OutOfCalls, Point
+from specgate.synthesis.jacobian import Differentiator
+from specgate.synthesis.linear_model import LinearModel
+from specgate.synthesis.quasi_newton import minimize
+from specgate.synthesis.restyling import leaps
+
+FIRST_RADIUS, LARGEST_RADIUS = 0.2, 0.4  # a pixel's typical move in one step, over the contrast
+PATIENCE = 6  # Jacobians in a row that bring no progress
+ROUGH_ERROR = 1e-3  # enough while the image is still being moved toward the start
+APPROACHES = 12
+WORTHWHILE = 0.02  # the share of the distance from the start that another approach must promise
+# A Jacobian is formed for this many equations at most, and with this many entries.
+MOST_WITH_GRADIENTS, MOST_BY_DIFFERENCES, MOST_ENTRIES = 256, 65, 2**26
+
+
+def jacobian_fits(point: Point) -> bool:
+    most = MOST_WITH_GRADIENTS if point.has_gradients else MOST_BY_DIFFERENCES
+    return len(point.residual) <= min(most, MOST_ENTRIES // point.image.size)
+
+
+class GaussNewton:
+    def __init__(self, equations: Equations) -> None:
+        self.equations, self.search = equations, equations.search
+        self.differentiator = Differentiator(equations)
+        self.radius = FIRST_RADIUS * self.search.reach
+        self.enough = 1.0  # the excess at which to stop
+        self.model: LinearModel | None = None  # the latest
+
+    def nearest(self, here: Point, start: Floats) -> Point:
+        """Solve roughly, slide along the solutions toward `start`, and then solve exactly."""
+        tolerance = min(goal.tolerance for goal in self.equations.goals)
+        self.enough = max(1, ROUGH_ERROR / tolerance)
+        rough = self.solve(here)
+        if rough.excess > self.enough:
+            return rough
+        with self.search.spending(0.6):
+            near = self.approach(rough, start)
+        with self.search.spending(0.6):
+            exact = self.finish(near)
+        if exact.solved or self.differentiator.stepwise:
+            return exact
+        return min(exact, self.solve(exact if near is rough else rough), key=_excess)
+
+    def finish(self, here: Point) -> Point:
+        self.best, self.enough = here, 0.01  # digits are cheap while the last Jacobian serves
+        if self.model:
+            with suppress(OutOfCalls):
+                self.descend(here, self.model, fresh=False)
+        self.enough = 1.0
+        if self.differentiator.stepwise:  # it seldom takes a value exactly
+            return self.solve(self.best, jacobians=3, bold=False)
+        return self.solve(self.best)
+
+    def solve(self, here: Point, jacobians: int = 200, bold: bool = True) -> Point:
+        """A solution near `here`, or else the best point found. Unless `bold`, it stays local."""
+        self.best, stalls, fruitless = here, 0, 0
+        first_radius = FIRST_RADIUS * self.search.reach
+        with suppress(OutOfCalls):
+            for _ in range(jacobians):
+                if self.done(self.best) or fruitless == PATIENCE:
+                    break
+                record = self.best.excess
+                # After a stall, the remedies take turns.
+                coarse = stalls % 3 == 1 and not (here.has_gradients and stalls == 1)
+                if stalls:
+                    self.radius = max(self.radius, first_radius / 2)
+                if stalls % 3 == 2 and bold:
+                    here = self.leap(here)
+                if stalls and bold and here.has_gradients:
+                    here = minimize(self.equations, here, steps=30, enough=self.enough)
+                    self.best = min(self.best, here, key=_excess)
+                if self.done(self.best):
+                    break
+                model = self.linearize(here, coarse=coarse)
+                before = model.misfit(here)
+                here = self.descend(here, model)
+                cramped = self.radius < first_radius / 4
+                stalled = model.misfit(here) >= before * (0.8 if cramped else 0.99)
+                stalls = stalls + 1 if stalled else 0
+                fruitless = fruitless + 1 if stalled and self.best.excess > 0.98 * record else 0
+        return self.best
+
+    def done(self, point: Point) -> bool:
+        return point.excess <= self.enough
+
+    def visit(self, image: Floats) -> Point:
+        point = self.equations.at(image)
+        self.best = min(self.best, point, key=_excess)
+        return point
+
+    def linearize(
+        self, here: Point, along: tuple[Floats, ...] = (), coarse: bool = False
+    ) -> LinearModel:
+        J = self.differentiator.jacobian(here, along, coarse)
+        self.model = LinearModel(J, here, self.equations)
+        return self.model
+
+    def descend(self, here: Point, model: LinearModel, fresh: bool = True) -> Point:
+        """Step for as long as one Jacobian, kept up by Broyden's updates, serves well."""
+        # The more a new Jacobian costs, the more poor steps the old one is forgiven.
+        chances, shrinks = int(np.log2(len(self.equations))) + (not fresh), 6
+        while not self.done(here) and chances >= 0 and shrinks:
+            before, step = model.misfit(here), model.step(here, self.radius)
+            if not step.expected < before:
+                break
+            there = self.visit(step.image)
+            if self.straddle(here, there):
+                return self.root_between(here, there)
+            after = model.misfit(there)
+            agreement = (before - after) / (before - step.expected)
+            if fresh and agreement < 0.25:
+                self.radius = step.length / (2 if agreement > 0 else 4)
+            elif agreement > 0.75 and step.damped:
+                self.radius = min(2 * self.radius, LARGEST_RADIUS * self.search.reach)
+            if fresh and after >= before:
+                shrinks -= 1
+                continue
+            model.learn(here, there)
+            here, fresh = there if after < before else here, False
+            chances -= after > 0.6 * before
+        return here
+
+    def leap(self, here: Point) -> Point:
+        """Out of a hollow, or off a flat spot."""
+        images = map(self.search.clip, leaps(here.image, self.search.target, self.search.rng))
+        for image in sorted(images, key=lambda image: float(np.linalg.norm(image - here.image))):
+            there = self.visit(image)
+            if self.straddle(here, there):
+                return self.root_between(here, there)
+            if there.excess < here.excess / 3:
+                return there
+        shaken = self.visit(self.search.shaken(here.image, 0.02))
+        return shaken if shaken.defined else here
+
+    def straddle(self, a: Point, b: Point) -> bool:
+        return len(self.equations) == 1 and np.sign(a.residual[0]) * np.sign(b.residual[0]) < 0
+
+    def root_between(self, a: Point, b: Point) -> Point:
+        """Brent's method for one equation, on the segment between points of opposite sign."""
+        ends, best = {0: a, 1: b}, min(a, b, key=_excess)
+
+        def residual(t: int) -> float:
+            nonlocal best
+            point = ends.get(t) or self.visit(self.search.clip(a.image + t * (b.image - a.image)))
+            best = min(best, point, key=_excess)
+            # A zero ends the search.
+            return float(point.residual[0]) if point.defined and not self.done(point) else 0.0
+
+        brentq(residual, 0, 1, xtol=1e-15, maxiter=25, disp=False)
+        return best
+
+    def restore(self, here: Point, model: LinearModel, radius: float) -> Point:
+        """Back onto the level set, from a point just off it."""
+        self.best, self.radius = here, radius
+        self.descend(here, model, fresh=False)
+        return self.solve(self.best, jacobians=3, bold=False)
+
+    def approach(self, solution: Point, start: Floats) -> Point:
+        """Step along the level set toward `start`, and back onto it, for as long as that pays."""
+        pull = 1.0
+        with suppress(OutOfCalls):
+            for _ in range(APPROACHES):
+                back = start - solution.image
+                distance = float(np.linalg.norm(back))
+                if distance == 0:
+                    break
+                model = self.linearize(solution, along=(back,))
+                nearest = model.step(solution, np.inf, toward=start).image
+                if np.linalg.norm(nearest - start) > (1 - WORTHWHILE / 2) * distance:
+                    break
+                for _ in range(2):
+                    moved = solution.image + pull * (nearest - solution.image)
+                    trial = self.equations.at(self.search.clip(moved))
+                    if trial.defined:
+                        trial = self.restore(trial, model, distance / 2)
+                    gain = 1 - np.linalg.norm(trial.image - start) / distance
+                    if self.done(trial) and gain > 0:
+                        solution = trial
+                        break
+                    gain, pull = 0, pull / 3  # the level set curves away sooner
+                if gain < WORTHWHILE:
+                    break
+        return solution
+
+
+def _excess(point: Point) -> float:
+    return point.excess

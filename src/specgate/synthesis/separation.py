@@ -1,0 +1,215 @@
+"""Hold one descriptor fixed, and drive another to its lowest and its highest."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from specgate.aliases import Floats
+from specgate.errors import UserError
+from specgate.synthesis.equations import Equations, OutOfCalls, Point, Search
+from specgate.synthesis.gauss_newton import ROUGH_ERROR, GaussNewton, jacobian_fits
+from specgate.synthesis.jacobian import Differentiator
+from specgate.synthesis.linear_model import LinearModel
+from specgate.synthesis.measures import measures_of
+from specgate.synthesis.pictures import (
+    Bounds,
+    as_bounds,
+    as_picture,
+    check_calls,
+    contrast_of,
+    outside_message,
+    share_outside,
+)
+from specgate.usercode import silenced
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TOLERANCE = 1e-11  # of the held value's size
+MOST_STEPS = 60
+PATIENCE = 4  # steps in a row that add less than a thousandth to the change
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    """What `separate` found. The values are the moved descriptor's, from fresh calls."""
+
+    low: Floats = field(repr=False)
+    high: Floats = field(repr=False)
+    image: Floats = field(repr=False)
+    held: str
+    moved: str
+    low_value: float
+    value: float
+    high_value: float
+    error: float  # the largest change of a held value, over its size
+    calls: int
+    bounds: tuple[float, float] = field(repr=False)
+
+    def plot(self) -> "Figure":
+        """The image between its two extremes, and the changes."""
+        from specgate.report.metamers.pictures import draw_separation
+        from specgate.report.notebook import drawn
+
+        images = self.low, self.image, self.high
+        values = self.low_value, self.value, self.high_value
+        return drawn(draw_separation, images, values, self.held, self.moved, self.bounds)
+
+
+def separate(
+    held: Any,
+    moved: Any,
+    image: Any,
+    *,
+    rho: float = 0.1,
+    bounds: Bounds = (0, 1),
+    seed: int = 0,
+    original: Any = None,
+    max_calls: int = 4000,
+) -> Separation:
+    """Two images that `held` cannot tell from `image`, with `moved` as low and as high as found.
+
+    This is maximum differentiation (Wang and Simoncelli, 2008). The search is local, so the true
+    range of `moved` is at least the one that it returns.
+
+    Parameters
+    ----------
+    held : descriptor, or a list or dict of them
+    moved : descriptor that returns one number
+    image : array of shape (H, W) or (H, W, 3)
+    rho : float
+        The budget: ‖x - image‖ ≤ rho ‖image - mean(image)‖.
+    original : array, optional
+        What a metric of two images measures from. The default, `image`, suits only `moved`.
+
+    The other arguments, and the errors, are those of `metamer`.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((16, 16))
+    >>> found = separate("mean", "std", image, rho=0.1, bounds=None)
+    >>> round(found.low_value / found.value, 3), round(found.high_value / found.value, 3)
+    (0.9, 1.1)
+    """
+    if not 0 <= rho < np.inf:
+        raise UserError(f"rho must be zero or positive, not {rho!r}")
+    check_calls(max_calls)
+    limits = as_bounds(bounds)
+    image = as_picture(image, "image", limits)
+    if share_outside(image, limits):
+        message = outside_message(image, "image", limits)
+        raise UserError(f"{message}; rescale it, or give other bounds")
+    reference = image if original is None else as_picture(original, "original", limits)
+    holding, moving = measures_of(held, reference), measures_of(moved, reference)
+    if original is None and any(measure.descriptor.reference for measure in holding):
+        raise UserError(
+            "a metric of two images is at its best on the image alone, so nothing could move; "
+            "give the clean image as `original`, and a distorted one as `image`"
+        )
+
+    search = Search(*limits, contrast_of([image], limits), image.size, np.random.default_rng(seed))
+    measures, noisy = [*holding, *moving], search.shaken(image, 0.1)
+    with silenced(), np.errstate(all="ignore"):
+        goals, readings = zip(
+            *(m.pose(image, noisy, None, TOLERANCE) for m in measures), strict=True
+        )
+        if (count := sum(goal.value.size for goal in goals[len(holding) :])) != 1:
+            raise UserError(
+                f"only one number has a lowest and a highest, and `moved` gives {count}"
+            )
+        both = Equations([*goals[:-1], goals[-1]._replace(tolerance=np.inf)], search)
+        centre = both.point(image, list(readings))
+        if not jacobian_fits(centre):
+            raise UserError(
+                f"{len(both) - 1:,} numbers are too many to hold on an image of this size"
+            )
+        budget = rho * float(np.linalg.norm(image - image.mean())) if np.ptp(image) else 0.0
+        search.calls, search.max_calls = max(m.calls for m in measures), max_calls - 2
+        with search.spending(0.5):
+            low = Climb(both, centre, budget, -1).run()
+        high = Climb(both, centre, budget, 1).run()
+        fresh = [[measure.value(end) for measure in measures] for end in (low, high)]
+
+    error = max(goal.error(v) for end in fresh for goal, v in zip(goals[:-1], end, strict=False))
+    return Separation(
+        low=low.copy(),
+        high=high.copy(),
+        image=image,
+        held=", ".join(measure.name for measure in holding),
+        moved=moving[0].name,
+        low_value=fresh[0][-1].item(),
+        value=goals[-1].value.item(),
+        high_value=fresh[1][-1].item(),
+        error=error,
+        calls=max(measure.calls for measure in measures),
+        bounds=limits,
+    )
+
+
+class Climb:
+    """Projected gradient ascent of sign × the last equation, with the others held at zero."""
+
+    def __init__(self, both: Equations, centre: Point, budget: float, sign: int) -> None:
+        self.both, self.centre, self.budget, self.sign = both, centre, budget, sign
+        self.held = Equations(both.goals[:-1], both.search)
+        self.differentiator, self.solver = Differentiator(both), GaussNewton(self.held)
+
+    def height(self, point: Point | None) -> float:
+        return self.sign * point.residual[-1] if point and point.defined else -np.inf
+
+    def run(self) -> Floats:
+        here = best = self.centre
+        stride, waited, rng = self.budget, 0, self.both.search.rng
+        with suppress(OutOfCalls):
+            for _ in range(MOST_STEPS if self.budget else 0):
+                away = here.image - self.centre.image
+                J = self.differentiator.jacobian(here, along=(away,), coarse=waited == 2)
+                model = LinearModel(J[:-1], self._held_part(here), self.held)
+                across = np.linalg.lstsq(model.gram, model.J @ J[-1], rcond=1e-13)[0] @ model.J
+                uphill = self.sign * _unit(J[-1] - across).reshape(away.shape)
+                if here is self.centre:  # it may be a saddle, or a metric's minimum
+                    uphill = _unit(uphill + 0.02 * _unit(rng.standard_normal(away.shape)))
+                for _ in range(3):
+                    there = self._nearest_allowed(here, model, away + stride * uphill)
+                    first = here is self.centre and there and there.defined
+                    if there and (first or self.height(there) > self.height(here)):
+                        here, stride = there, min(2 * stride, 4 * self.budget)
+                        break
+                    stride /= 4
+                waited = 0 if self.height(here) > 1.001 * self.height(best) else waited + 1
+                best = max(best, here, key=self.height)
+                if waited == PATIENCE:
+                    break
+        return best.image
+
+    def _held_part(self, point: Point) -> Point:
+        return self.held.point(point.image, point.readings[:-1])
+
+    def _nearest_allowed(self, here: Point, model: LinearModel, away: Floats) -> Point | None:
+        """A point near centre + away, on the level set and within the budget and the bounds."""
+        solver, centre, aim = self.solver, self.centre.image, 0.9999 * self.budget
+        here = self._held_part(here)
+        for _ in range(3):
+            for _ in range(8):
+                image = model.step(here, np.inf, toward=centre + away).image
+                if (distance := np.linalg.norm(image - centre)) <= 1.00005 * aim:
+                    break
+                away = away * (aim / distance)
+            there = self.held.at(image)
+            if not there.defined:
+                return None
+            there = solver.restore(there, model, self.budget)
+            if solver.differentiator.stepwise and not there.solved:
+                solver.enough = ROUGH_ERROR / TOLERANCE
+            if not solver.done(there):
+                return None
+            if (distance := np.linalg.norm(there.image - centre)) <= self.budget:
+                return self.both.at(there.image)
+            aim *= (self.budget / distance) ** 1.5
+        return None
+
+
+def _unit(vector: Floats) -> Floats:
+    return vector / (np.linalg.norm(vector) or 1)
