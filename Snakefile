@@ -22,38 +22,16 @@ include: "workflow/rules/studies.smk"
 include: "workflow/rules/report.smk"
 
 
-# Targets list every output, or Snakemake would not remake a deleted one whose readers stand. They
-# have a command, though an empty one, so that every run reaches the judgement below.
+# The crate describes every other output, and so asks for them all.
 rule all:
     default_target: True
     input:
-        EVERYTHING,
-        rules.report.output,
-        rules.crate.output,
-    localrule: True
-    message:
-        "localrule {rule}: judge the ledger"
-    shell:
-        ":"
+        rules.crate.output.metadata,
 
 
 rule paper:
     input:
-        PAPER.outputs,
-    localrule: True
-    message:
-        "localrule {rule}: judge the ledger"
-    shell:
-        ":"
-
-
-if workflow.output_settings.dryrun:  # a dry run does not judge, so it has nothing to list for them
-    rules.all.rule.norun = rules.paper.rule.norun = True
-
-
-onstart:
-    planner.remember_run()
-    warm_up_for_local_jobs()
+        leaves(PAPER.outputs),
 
 
 onsuccess:

@@ -115,6 +115,10 @@ class Checkout:
 
     def contents(self):
         """The bytes of each output that two clean runs must agree on."""
-        varying = (".html", "ro-crate-metadata.json")
+        varying = (".html", "ro-crate-metadata.json", "crate/config/config.yaml")
         names = [name for name in self.records() if not name.endswith(varying)]
-        return {name: (self.results / name).read_bytes() for name in names}
+        paths = [self.results / name for name in names]
+        paths += [inside for path in paths for inside in path.rglob("[!.]*")]
+        return {
+            p.relative_to(self.results).as_posix(): p.read_bytes() for p in paths if p.is_file()
+        }

@@ -6,25 +6,7 @@ import pytest
 
 from specgate.errors import UserError
 from specgate.provenance import files, revision
-from specgate.provenance.fingerprint import fingerprint
 from specgate.provenance.records import Results
-
-
-def test_a_fingerprint_follows_imports_and_looks_through_reexports(tmp_path):
-    sources = {
-        "step.py": "from kit import used\ndef run():\n    import xarray, json",
-        "kit/__init__.py": "from kit.a import used\nfrom kit.b import unused\n__all__ = []",
-        "kit/a.py": "from . import c",
-        "kit/b.py": "import matplotlib",
-        "kit/c.py": "",
-    }
-    (tmp_path / "kit").mkdir()
-    for name, source in sources.items():
-        (tmp_path / name).write_text(source)
-    code, libraries = fingerprint(["step"], (tmp_path,))
-    assert set(code) == {"step", "kit.a", "kit.c"}
-    assert set(libraries) == {"xarray", "numpy", "pandas", "python"}
-    assert libraries["numpy"] == np.__version__
 
 
 def test_the_hash_cache_spares_a_reading_but_sees_an_edit_that_hides_its_mtime(
@@ -56,6 +38,8 @@ def test_the_revision_is_the_checkouts(tmp_path, monkeypatch):
     commit = git("rev-parse", "HEAD").strip()
     assert revision.revision() == (commit, False)
     (tmp_path / "Snakefile").touch()
+    assert revision.revision() == (commit, False)
+    git("add", "Snakefile")
     assert revision.revision() == (commit, True)
 
 

@@ -24,9 +24,9 @@ def test_a_killed_run_leaves_nothing_partial_and_a_second_run_is_refused(checkou
     with checkout.paused_in_noise(NOISE) as run:
         assert list(checkout.results.glob(".specgate/partial/**/noise.nc"))
         second = checkout.snakemake(check=False)
-        assert second.returncode != 0
-        assert "cannot be locked" in second.output
-        assert "Traceback" not in second.output
+        assert "another run is using" in refusal(second)
+        elsewhere = checkout.specgate("run", "--out", "results", check=False)
+        assert "another run is using" in refusal(elsewhere)
         os.killpg(run.pid, signal.SIGKILL)
     assert not (checkout.root / NOISE).exists()
     assert f"missing    {NOISE}" in checkout.specgate("verify", check=False).output

@@ -23,7 +23,7 @@ rule certificate_table:
             reads={"certificate": result("experiments/generated/certificate.nc")},
         ),
     output:
-        table=table_files("certificate"),
+        table=table_files("certificate", CERTIFICATES, "Table of certified and attained widths"),
     log:
         log_file("certificate_table"),
     threads: 1

@@ -13,15 +13,18 @@ if (HOME / "src" / "specgate").is_dir():
         filter(None, [str(HOME / "src"), os.environ.get("PYTHONPATH")])
     )
 
-from specgate.pipeline import warm
+from specgate.pipeline import lifecycle
 from specgate.pipeline.configuration import departures_from_the_paper, load_settings
 from specgate.pipeline.planner import Planner
 from specgate.pipeline.sections import Section, caption_of, page_templates
+from specgate.pipeline.snakemake_internals import Engine
 from specgate.report.verdicts import judge
 
-settings = load_settings(workflow)
-planner = Planner(workflow, settings.results_dir)
-step, result = planner.step, planner.path
+engine = Engine(workflow)
+settings = load_settings(HOME, engine.configfiles, engine.overrides)
+config.update(settings.model_dump(mode="json"))
+planner = Planner(engine, settings.results_dir)
+step, result, leaves = planner.step, planner.path, planner.steps.leaves
 
 PYTHON, RESULTS = sys.executable, settings.results_dir
 RUN = "{PYTHON:q} -P -m specgate.pipeline.runner {RESULTS:q} {input[0]:q} {log:q} {threads}"
@@ -49,18 +52,19 @@ def log_file(name):
     return result(f"logs/{name}.log")
 
 
-def table_files(name):
-    return [result(f"tables/{name}.{suffix}") for suffix in ("csv", "md", "tex")]
+def reported(path, section, title, caption=None):
+    """Put an output in Snakemake's own `--report`, under its title."""
+    return report(path, caption=caption, category=section.title, labels={"title": title})
 
 
-def warm_up_for_local_jobs():
-    if workflow.local_exec and len(workflow.dag) > 3:  # fewer would not repay it
-        workflow.globals["WARM_PROCESS"] = warm.start()  # which lives while it is referred to
+def table_files(name, section=None, title=None):
+    csv, *others = [result(f"tables/{name}.{suffix}") for suffix in ("csv", "md", "tex")]
+    return [reported(csv, section, title) if section else csv, *others]
 
 
 def judge_the_ledger():
     """Judging is kept apart from building, since Snakemake deletes a failed job's outputs."""
-    targets = {job.rule.name for job in workflow.dag.targetjobs}
+    targets = engine.targets()
     if targets & {"all", "paper"}:
         # `specgate run` works inside the results folder, where the user's shell is not.
         folder = Path.cwd() if RESULTS == "." else Path(RESULTS)
@@ -69,3 +73,6 @@ def judge_the_ledger():
             print(f"{folder / 'report.html'} shows an earlier run; the default target renews it.")
         if status := judge(folder / "claims.csv", see_also):
             sys.exit(status)
+
+
+lifecycle.attach(planner, when_idle=judge_the_ledger)

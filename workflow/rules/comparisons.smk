@@ -71,7 +71,7 @@ rule comparison_report:
         step(
             "specgate.report.comparison_page:write_page",
             driver=WITH_RECORDS,
-            reads={"outputs": [*rules.compare.output, compared("gap.png")]},
+            describes=[*rules.compare.output, compared("gap.png")],
             settings=lambda w: {
                 "name": w.comparison,
                 "figure": {"output": f"comparisons/{w.comparison}/gap.png", **COMPARISON_CAPTION},

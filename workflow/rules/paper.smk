@@ -41,9 +41,9 @@ rule tables:
         ),
     output:
         findings=result("tables/findings.md"),
-        table1=table_files("quoted"),
-        table2=table_files("families"),
-        table3=table_files("noise"),
+        table1=table_files("quoted", PAPER, "Table 1. Retained length and image-translation scores"),
+        table2=table_files("families", PAPER, "Table 2. The gate by family"),
+        table3=table_files("noise", PAPER, "Table 3. The gate under additive noise"),
     log:
         log_file("tables"),
     threads: 1
@@ -64,7 +64,7 @@ rule claims:
             files={"claims.csv": HOME / "resources" / "paper" / "claims.csv"},
         ),
     output:
-        ledger=report(result("claims.csv"), caption="../report/claims.rst", category=PAPER.title),
+        ledger=reported(result("claims.csv"), PAPER, "The ledger of claims", "../report/claims.rst"),
     log:
         log_file("claims"),
     threads: 1

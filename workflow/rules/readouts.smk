@@ -42,8 +42,8 @@ rule readout_tables:
         ),
     output:
         findings=result("tables/readout_findings.md"),
-        claim_table=table_files("readout_claim"),
-        side_by_side_table=table_files("side_by_side"),
+        claim_table=table_files("readout_claim", READOUTS, "Table of verdicts on the claim"),
+        side_by_side_table=table_files("side_by_side", READOUTS, "Table of gate and readouts"),
     log:
         log_file("readout_tables"),
     threads: 1

@@ -1,10 +1,9 @@
 # The page and the crate, which describe everything else.
 
+from specgate.pipeline.crate_contents import crate_config, workflow_files
+
 EVERYTHING = list(dict.fromkeys(path for part in SECTIONS for path in part.outputs))
-WORKFLOW_FILES = {
-    path.relative_to(HOME).as_posix(): path
-    for path in [HOME / "Snakefile", *sorted(HOME.glob("workflow/rules/*.smk"))]
-}
+WORKFLOW_FILES = workflow_files(HOME)
 
 
 rule report:
@@ -13,7 +12,7 @@ rule report:
         step(
             "specgate.report.page:write_page",
             driver=WITH_RECORDS,
-            reads={"outputs": EVERYTHING},
+            describes=EVERYTHING,
             settings={
                 "sections": [part.as_json() for part in SECTIONS if part.contents],
                 "changed": DEPARTURES,
@@ -40,11 +39,13 @@ rule crate:
         step(
             "specgate.provenance.crate:write_crate",
             driver=WITH_RECORDS,
-            reads={"outputs": [*EVERYTHING, result("report.html")]},
+            describes=[*EVERYTHING, result("report.html")],
+            settings={"config": crate_config(settings)},
             files=WORKFLOW_FILES,
         ),
     output:
         metadata=result("ro-crate-metadata.json"),
+        config_file=result("crate/config/config.yaml"),
         workflow=[result(f"crate/{name}") for name in sorted(WORKFLOW_FILES)],
     log:
         log_file("crate"),

@@ -27,6 +27,8 @@ def in_shards(
             dataset=shard if sharded else dataset,
         log:
             log_file(logged + (".{shard}" if sharded else "")),
+        wildcard_constraints:
+            shard="|".join(map(str, range(count))),
         priority: minutes  # the longest first, so that no core waits at the end
         threads: cores
         resources:
@@ -85,12 +87,7 @@ def figure(name, section, number=None, **datasets):
     files = {suffix: result(f"figures/{stem}.{suffix}") for suffix in settings.figures.formats}
     section.add(files.values())
     section.show(files["png"], title, caption)
-    files["png"] = report(
-        files["png"],
-        caption="../report/figure.rst",
-        category=section.title,
-        labels={"figure": title},
-    )
+    files["png"] = reported(files["png"], section, title, "../report/figure.rst")
 
     rule:
         name:
@@ -111,6 +108,7 @@ def figure(name, section, number=None, **datasets):
             mem_mb=1000,
             runtime=10,
         params:
-            caption=caption,
+            # As a plain param, it would have Snakemake import pandas in every run, to compare it.
+            caption=lambda wildcards, output: caption,
         shell:
             RUN

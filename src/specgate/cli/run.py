@@ -1,6 +1,7 @@
 """specgate run"""
 
 from argparse import Namespace
+from itertools import filterfalse
 from pathlib import Path
 
 from specgate.cli.parser import Commands
@@ -22,11 +23,11 @@ def add_to(commands: Commands) -> None:
     parser.add_argument(
         "--configfile",
         "--configfiles",
-        type=Path,
         action="append",
+        nargs="+",
         default=[],
         metavar="FILE",
-        help="a further config to lay on top; may be repeated",
+        help="further configs to lay on top, the last one uppermost",
     )
     parser.set_defaults(handler=run, passed_on=[])
 
@@ -34,4 +35,13 @@ def add_to(commands: Commands) -> None:
 def run(options: Namespace) -> int:
     from specgate.pipeline.workspace import Workspace
 
-    return Workspace(options.out).run(options.passed_on, options.configfile)
+    configfiles, targets = [], []
+    for first, *others in options.configfile:
+        configfiles += [Path(first), *map(Path, filter(_is_config, others))]
+        targets += filterfalse(_is_config, others)
+    return Workspace(options.out).run([*targets, *options.passed_on], configfiles)
+
+
+def _is_config(word: str) -> bool:
+    """Rather than a target, which may follow the config files."""
+    return word.endswith((".yaml", ".yml")) or (word.endswith(".json") and Path(word).is_file())

@@ -13,7 +13,7 @@ from specgate.errors import UserError
 from specgate.pipeline.invocation import SNAKEMAKE, Invocation
 from specgate.provenance.records import Results
 from specgate.provenance.status import Fault
-from specgate.provenance.verify import find_faults
+from specgate.provenance.verify import find_faults, ordinary_outputs
 
 EXAMPLES = """\
 It changes nothing, and exits with 1 if it finds a fault.
@@ -86,7 +86,11 @@ def _repairs(results: Results, faults: list[Fault], last: Invocation | None) -> 
         folder = last.folder(results)
         move = "" if folder == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
         targets = [os.path.normpath(Path(last.results_dir, output)) for output in remade]
-        command = [*_snakemake(), "--cores", "all", *last.arguments(), "--", *targets]
+        # Snakemake judges an ordinary rule by times and by its own notes, which may be gone.
+        ordinary = ordinary_outputs(results)
+        forced = [path for path, name in zip(targets, remade, strict=True) if name in ordinary]
+        force = ["--forcerun", *forced] if forced else []
+        command = [*_snakemake(), "--cores", "all", *last.arguments(), *force, "--", *targets]
         yield "To repair:"
         yield f"  {move}{shlex.join(command)}"
     if orphans := [fault.output for fault in faults if fault.kind == "orphaned"]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from specgate.errors import UserError
+from specgate.pipeline.failures import failure_in
 from specgate.provenance.files import write_json
 from specgate.provenance.fingerprint import SOURCE_ROOT
 from specgate.provenance.records import Results
@@ -18,19 +19,14 @@ from specgate.provenance.spec import Spec, flatten
 SNAKEMAKE = [sys.executable, "-P", "-m", "snakemake"]
 # When this names a file, the planner lists every job's spec there and touches nothing else.
 SURVEY_VARIABLE = "SPECGATE_SURVEY"
+# Set by a command that hides Snakemake's messages, to the command that would unlock its folder.
+WORKSPACE_VARIABLE = "SPECGATE_UNLOCK_WITH"
 
 
 def packaged_snakefile() -> Path:
     """The workflow that belongs to the running code: inside a wheel, or in the checkout."""
     shipped = SOURCE_ROOT / "specgate" / "_workflow" / "Snakefile"
     return shipped if shipped.exists() else SOURCE_ROOT.parent / "Snakefile"
-
-
-def failure_in(output: str) -> str:
-    """Why Snakemake failed: specgate's own line if there is one, or else the end of its output."""
-    lines = output.splitlines()
-    ours = (line.removeprefix("specgate: ") for line in lines if line.startswith("specgate: "))
-    return next(ours, "\n".join(["the workflow failed:", *lines[-60:]]))
 
 
 @dataclass(frozen=True)
@@ -45,15 +41,18 @@ class Invocation:
     version: int = 1
 
     @classmethod
-    def of(cls, workflow: Any, results: Results) -> Self:
-        here, given = Path.cwd(), workflow.config_settings
+    def of(
+        cls, home: Path, configfiles: list[Path], overrides: dict[str, Any], results: Results
+    ) -> Self:
+        """The run that this process is, of the workflow in `home`."""
+        here = Path.cwd()
         inside = results.root.resolve().is_relative_to(here)
         return cls(
             os.path.relpath(here, results.root.resolve()) if inside else str(here),
             str(results.root),
-            Path(workflow.basedir).resolve() != here,
-            [str(p.relative_to(here) if p.is_relative_to(here) else p) for p in given.configfiles],
-            dict(given.config or {}),
+            home.resolve() != here,
+            [str(p.relative_to(here) if p.is_relative_to(here) else p) for p in configfiles],
+            overrides,
         )
 
     @classmethod

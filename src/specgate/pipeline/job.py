@@ -1,10 +1,10 @@
 """What the runner hands to a driver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from specgate.provenance.records import Results
+from specgate.provenance.records import Origin, Results
 from specgate.provenance.spec import Spec
 
 
@@ -16,6 +16,7 @@ class Job:
     outputs: dict[str, Any]  # likewise, in a scratch folder until the step has finished
     files: dict[str, Path]  # label → an outside file, checked against its hash in the spec
     threads: int
+    origins: dict[str, Origin] = field(default_factory=dict)  # of its inputs, by their names
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from specgate.errors import UserError
-from specgate.provenance.fingerprint import SOURCE_ROOT, fingerprint, locate
+from specgate.provenance.fingerprint import SOURCE_ROOT, closure, fingerprint, locate
 from specgate.references import parse_reference, with_place
 from specgate.settings import Settings
 
@@ -25,6 +25,9 @@ def plan_code(reference: str, settings: Settings) -> UserCode:
     root, module = _file(where, settings) if is_file else _module(where, settings)
     roots = (root, SOURCE_ROOT) if root else (SOURCE_ROOT,)
     try:
+        # A package of the user's may also be on PYTHONPATH, or installed in editable mode.
+        while more := set(map(_own_root, closure([module], roots)[1])) - {None, *roots}:
+            roots += tuple(sorted(filter(None, more)))
         code, libraries = fingerprint([module], roots)
     except SyntaxError as error:
         raise UserError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
@@ -50,9 +53,15 @@ def _module(module: str, settings: Settings) -> tuple[Path | None, str]:
     if locate(module, (here := settings.locate("."),)):
         return here, module
     package = module.partition(".")[0]
-    if (found := find_spec(package)) is None:
+    if find_spec(package) is None:
         raise UserError(f"there is no module {package}; for a file, write FILE.py:FUNCTION")
+    return _own_root(package), module
+
+
+def _own_root(package: str) -> Path | None:
+    """The folder that Python would import it from, unless it is an installed library."""
+    if package in (*sys.stdlib_module_names, "__main__") or not (found := find_spec(package)):
+        return None
     folders = found.submodule_search_locations
     path = Path(next(iter(folders)) if folders else found.origin or "")
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return None if installed or package in sys.stdlib_module_names else path.parent, module
+    return None if {"site-packages", "dist-packages"} & set(path.parts) else path.parent

@@ -1,42 +1,44 @@
 """A results folder that the `specgate` command runs the workflow in, with its own config."""
 
 import os
-import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from specgate.errors import UserError
-from specgate.pipeline.configuration import layered_settings, read_yaml
-from specgate.pipeline.invocation import SNAKEMAKE, failure_in, packaged_snakefile
+from specgate.pipeline.commented_yaml import with_values
+from specgate.pipeline.configuration import layered_settings, read_layer, read_yaml
+from specgate.pipeline.failures import failure_in
+from specgate.pipeline.invocation import SNAKEMAKE, WORKSPACE_VARIABLE, packaged_snakefile
+from specgate.pipeline.stopping import started
+from specgate.provenance.files import write_whole
+from specgate.provenance.records import Results
 
-HEADER = "# Written by specgate. Its keys override the default config; values you edit are kept.\n"
+MARK = "Written by specgate"
+HEADER = f"# {MARK}. Its keys override the default config; your edits and comments are kept.\n"
+Entries = dict[tuple[str, str], Any]  # by kind and name; None stands for no entry
 
 
 class Workspace:
+    """Several commands may share one, so each changes only its own entries of the config."""
+
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.config_file = folder / "config.yaml"
-        self._saved: dict[str, Any] | None = None
+        if sys.platform == "win32":
+            raise UserError("on Windows the workflow needs WSL; the library works without it")
         if folder.exists() and not folder.is_dir():
             raise UserError(f"{folder} is a file, not a folder")
-        if self.config_file.exists():
-            if b"Written by specgate" not in self.config_file.read_bytes()[:100]:
-                raise UserError(
-                    f"{self.config_file} was not made by specgate and will not be overwritten; "
-                    "choose another folder"
-                )
-            self._saved = read_yaml(self.config_file)
+        self.folder = folder
+        self.config_file = folder / "config.yaml"
         here = Path.cwd()
         inside = folder.resolve().is_relative_to(here)  # then the two can move together
         base = os.path.relpath(here, folder.resolve()) if inside else str(here)
-        self.config: dict[str, Any] = {"version": 1, "results_dir": ".", "base_dir": base}
-        self.config |= self._saved or {}
+        self._defaults = {"version": 1, "results_dir": ".", "base_dir": base}
+        self._defined: Entries = {}
+        self.config: dict[str, Any] = self._read()[1]
 
     def config_path(self, path: str | Path) -> str:
         """A path that the user typed, as the config must spell it."""
@@ -45,43 +47,38 @@ class Workspace:
         return os.path.relpath(path, (self.folder / self.config["base_dir"]).resolve())
 
     def define(self, kind: str, name: str, entry: dict[str, Any]) -> None:
-        """Add or replace one of the config's `studies` or `comparisons`."""
-        self.config[kind] = {**(self.config.get(kind) or {}), name: entry}
+        """Add or replace one of the config's `studies`, `comparisons` and the like."""
+        self._defined[kind, name] = entry
+        self.config = _with_entries(self.config, self._defined)
 
     def run(self, arguments: Sequence[str], configfiles: Sequence[Path] = ()) -> int:
         """Run Snakemake as it is, and return its exit status."""
-        return subprocess.call([*self._prepare(configfiles), *arguments])
+        command = self._command(configfiles)
+        self._save()
+        with started([*command, *arguments]) as snakemake:
+            return snakemake.wait()
 
     def build(self, targets: Sequence[str], cores: int | None = None) -> None:
         """Make these outputs, showing progress in brief. A failure is a one-line `UserError`."""
-        before = self.config_file.read_bytes() if self.config_file.exists() else None
-        command = [*self._prepare(), "--cores", str(cores or "all"), "--", *targets]
-        lines, rule = [], ""
-        # Jobs draw progress bars on their standard output, which must not mix with our own.
-        with subprocess.Popen(
-            command, stdout=sys.__stderr__, stderr=subprocess.PIPE, text=True, errors="replace"
+        command = [*self._command(), "--cores", str(cores or "all"), "--", *targets]
+        unlock = shlex.join(["specgate", "run", "--out", str(self.folder), "--unlock"])
+        before = self._save()
+        # Progress comes on Snakemake's standard output, which must not mix with our own.
+        with started(
+            command,
+            stdout=sys.__stderr__,
+            stderr=subprocess.PIPE,
+            env=os.environ | {WORKSPACE_VARIABLE: unlock},
         ) as snakemake:
-            for line in snakemake.stderr or ():
-                lines.append(line)
-                if finished := re.match(r"Finished jobid: \d+ \(Rule: (\w+)\)", line):
-                    rule = finished[1]
-                elif count := re.match(r"\d+ of \d+ steps", line):
-                    print(f"{count[0]} done ({rule})", file=sys.stderr)
+            messages = snakemake.communicate()[1]
         if snakemake.returncode:
-            # An entry that cannot be built would stop every later `run` and `verify` here.
-            if before is None:
-                self.config_file.unlink()
-            else:
-                self.config_file.write_bytes(before)
-            raise UserError(self._explain("".join(lines)))
+            with suppress(OSError, UserError):
+                self._take_back(*before)
+            raise UserError(failure_in(messages))
 
-    def _prepare(self, configfiles: Sequence[Path] = ()) -> list[str]:
+    def _command(self, configfiles: Sequence[Path] = ()) -> list[str]:
         snakefile = packaged_snakefile()
-        layered_settings(snakefile.parent, [self.config, *map(read_yaml, configfiles)])
-        if self.config != self._saved:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            text = yaml.safe_dump(self.config, sort_keys=False, allow_unicode=True)
-            self.config_file.write_text(HEADER + text, encoding="utf-8")
+        layered_settings(snakefile.parent, [self.config, *map(read_layer, configfiles)])
         return [
             *SNAKEMAKE,
             *("--cores", "all"),
@@ -91,8 +88,69 @@ class Workspace:
             *("--directory", str(self.folder.resolve())),
         ]
 
-    def _explain(self, output: str) -> str:
-        if "LockException" not in output:
-            return failure_in(output)
-        unlock = shlex.join(["specgate", "run", "--out", str(self.folder), "--unlock"])
-        return f"another run is using {self.folder}; if it was killed, unlock it with: {unlock}"
+    def _read(self) -> tuple[str, dict[str, Any]]:
+        """The config's text, which is empty if there is none yet, and its values."""
+        content = self.config_file.read_bytes() if self.config_file.exists() else b""
+        if not content:
+            return "", dict(self._defaults)
+        if MARK.encode() not in content:
+            raise UserError(
+                f"{self.config_file} was not made by specgate and will not be overwritten; "
+                "choose another folder"
+            )
+        config = self._defaults | read_yaml(self.config_file)
+        return content.decode("utf-8-sig"), config
+
+    def _write(self, text: str, config: dict[str, Any]) -> None:
+        if not text or read_yaml(self.config_file) != config:
+            write_whole(self.config_file.resolve(), with_values(text or HEADER, config).encode())
+
+    def _save(self) -> tuple[str, dict[str, Any]]:
+        """Write what has been defined. Returns the text and the values from before."""
+        try:
+            with self._locked():
+                text, config = self._read()
+                self._write(text, _with_entries(config, self._defined))
+        except OSError as error:
+            raise Results(self.folder).unwritable(error) from None
+        return text, config
+
+    def _take_back(self, old_text: str, old: dict[str, Any]) -> None:
+        """An entry that cannot be built would stop every later `run` and `verify` here."""
+        with self._locked():
+            text, config = self._read()
+            if text != with_values(old_text or HEADER, _with_entries(old, self._defined)):
+                undone = {
+                    (kind, name): (old.get(kind) or {}).get(name)
+                    for (kind, name), entry in self._defined.items()
+                    if (config.get(kind) or {}).get(name) == entry
+                }
+                self._write(text, _with_entries(config, undone))
+            elif old_text or Results(self.folder).recorded_outputs():
+                write_whole(
+                    self.config_file.resolve(), with_values(old_text or HEADER, old).encode()
+                )
+            else:
+                self.config_file.unlink()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        import fcntl  # which Windows lacks
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        folder = os.open(self.folder, os.O_RDONLY)
+        try:
+            with suppress(OSError):  # some clusters' file systems have no locks
+                fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+
+def _with_entries(config: dict[str, Any], entries: Entries) -> dict[str, Any]:
+    config = dict(config)
+    for (kind, name), entry in entries.items():
+        config[kind] = {**(config.get(kind) or {}), name: entry}
+        if entry is None:
+            del config[kind][name]
+    return config

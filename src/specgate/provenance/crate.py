@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import quote
 
+import yaml
+
 from specgate.provenance.files import sha256_of
 from specgate.provenance.records import Record
 
@@ -26,6 +28,7 @@ PROFILES = {
 SNAKEMAKE = "https://w3id.org/workflowhub/workflow-ro-crate#snakemake"
 LICENSE = "https://spdx.org/licenses/MIT"
 WORKFLOW = "crate/Snakefile"
+CONFIG = "crate/config/config.yaml"
 MEDIA_TYPES = {".nc": "application/x-netcdf", ".md": "text/markdown", ".smk": "text/plain"}
 
 
@@ -35,13 +38,21 @@ def write_crate(
     files: Mapping[str, Path],
     metadata: Path,
     workflow: list[Path],
+    config_file: Path,
+    config: Mapping[str, Any],
 ) -> None:
-    """Write the metadata, and copy the workflow beside it, as a crate must hold its own."""
-    copies = []
+    """Write the metadata, and beside it a copy of the workflow that can be run as it was."""
+    heading = "# The config of the run that this crate describes, with every override applied.\n"
+    config_file.write_text(heading + yaml.safe_dump(config, allow_unicode=True), encoding="utf-8")
+    copies = [_file(CONFIG, sha256_of(config_file), config_file.stat().st_size)]
     for label, copy in zip(sorted(files), workflow, strict=True):
         shutil.copyfile(files[label], copy)
         copies.append(_file(f"crate/{label}", sha256_of(copy), copy.stat().st_size))
+    records = {name: record for name, record in records.items() if not name.startswith("../")}
     outputs = [_file(name, record["sha256"], record["size"]) for name, record in records.items()]
+    for output in outputs:
+        if (root / output["name"]).is_dir():
+            output.update({"@type": "Dataset", "encodingFormat": "inode/directory"})
     by_job = groupby(sorted(records.values(), key=lambda r: r["job"]), key=lambda r: r["job"])
     context = [entity for _, made in by_job for entity in _job(list(made))]
     actions = [entity for entity in context if entity["@type"] == "CreateAction"]

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,42 @@ SETTLED_NS = 2 * 10**9
 
 
 def sha256_of(path: Path) -> str:
+    """A folder's hash covers the names and contents of all in it that is not hidden."""
+    if path.is_dir():
+        return _folder_hash(path, sha256_of)
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def size_of(path: Path) -> int:
+    return sum(map(size_of, _visible(path))) if path.is_dir() else path.stat().st_size
+
+
+def _folder_hash(folder: Path, hash_of: Callable[[Path], str]) -> str:
+    listing = [(entry.name, hash_of(entry)) for entry in _visible(folder)]
+    return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+
+
+def _visible(folder: Path) -> list[Path]:
+    """Snakemake and file browsers leave hidden files."""
+    return sorted(path for path in folder.iterdir() if path.name[0] != "." and path.exists())
+
+
+def stamp_of(path: Path) -> list[int]:
+    """What any write to a file changes, even one that is undone and hides its mtime."""
+    status = path.stat()
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
 def write_json(path: Path, content: Any) -> None:
+    write_whole(path, (json.dumps(content, indent=1) + "\n").encode())
+
+
+def write_whole(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+        partial.write_bytes(content)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -40,16 +68,20 @@ class HashCache:
                 self._known = json.loads(store.read_bytes())
 
     def __call__(self, path: Path) -> str:
-        status, key = path.stat(), str(path)
-        stamp = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        stamp, key = stamp_of(path), str(path)
         self._used.add(key)
         if (known := self._known.get(key)) and known[:-1] == stamp:
             return known[-1]
-        settled = time.time_ns() - status.st_ctime_ns > SETTLED_NS
+        if path.is_dir():
+            return _folder_hash(path, self)
+        settled = time.time_ns() - stamp[-1] > SETTLED_NS
         digest = sha256_of(path)
         if settled:
             self._known[key], self._grew = [*stamp, digest], True
         return digest
+
+    def if_there(self, path: Path) -> str | None:
+        return self(path) if path.exists() else None
 
     def save(self) -> None:
         if self._store and self._grew:

@@ -1,23 +1,31 @@
 """The code and libraries that a step uses, found by reading its imports without running them."""
 
-import ast
-import hashlib
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from specgate.provenance.imports import Source, Use, read_source
+
 SOURCE_ROOT = Path(__file__).resolve().parents[2]
 
 # Looking these up among all installed distributions takes longer than the rest of a parse.
-DISTRIBUTIONS = {"PIL": "pillow", "cv2": "opencv-python-headless", "markdown_it": "markdown-it-py"}
+DISTRIBUTIONS = {
+    "PIL": "pillow",
+    "cv2": "opencv-python-headless",
+    "markdown_it": "markdown-it-py",
+    "skimage": "scikit-image",
+    "yaml": "pyyaml",
+}
 # What a library computes with, whether or not the step imports it too.
 BUILT_ON = {
     "matplotlib": ["numpy", "PIL"],
     "netCDF4": ["numpy"],
     "pandas": ["numpy"],
     "scipy": ["numpy"],
+    "tifffile": ["imagecodecs", "numpy"],
     "timm": ["torch", "torchvision"],
     "xarray": ["numpy", "pandas"],
 }
@@ -28,95 +36,82 @@ class Fingerprint(NamedTuple):
     libraries: dict[str, str]
 
 
-class _Import(NamedTuple):
-    module: str
-    name: str | None
-    alias: str | None
-
-
-class _Source(NamedTuple):
-    sha256: str
-    imports: list[_Import]
-    only_reexports: bool
-
-
 def fingerprint(modules: Iterable[str], roots: tuple[Path, ...] = (SOURCE_ROOT,)) -> Fingerprint:
-    """Hash `modules` and all that they import from under `roots`; version the other imports.
-
-    An `__init__` that only re-exports is looked through, to the module that defines the name.
-    """
-    code: dict[str, str] = {}
-    outside: set[str] = set()
-    pending, seen = [_Import(module, None, None) for module in modules], set()
-    while pending:
-        if (wanted := pending.pop()) in seen:
-            continue
-        seen.add(wanted)
-        if wanted.name and locate(f"{wanted.module}.{wanted.name}", roots):
-            pending.append(_Import(f"{wanted.module}.{wanted.name}", None, None))
-        elif (path := locate(wanted.module, roots)) is None:
-            outside.add(wanted.module.partition(".")[0])
-        else:
-            source = _read(path, wanted.module)
-            through = [item for item in source.imports if item.alias == wanted.name]
-            if source.only_reexports and wanted.name and through:
-                pending += through
-            else:
-                code[wanted.module] = source.sha256
-                pending += source.imports
-    outside.discard("specgate")
-    outside -= sys.stdlib_module_names
+    """Hash `modules` and all that they import from under `roots`; version the other imports."""
+    code, outside = closure(modules, roots)
     outside |= {base for name in outside for base in BUILT_ON.get(name, ())}
     libraries = dict(pair for name in outside for pair in _versions(name))
     libraries["python"] = "{}.{}".format(*sys.version_info)
     return Fingerprint(dict(sorted(code.items())), dict(sorted(libraries.items())))
 
 
+def closure(modules: Iterable[str], roots: tuple[Path, ...]) -> tuple[dict[str, str], set[str]]:
+    """The hash of each module that is reached under `roots`, and the other packages' names."""
+    code: dict[str, str] = {}
+    outside: set[str] = set()
+    pending, seen = list(map(Use, modules)), set()
+    while pending:
+        if (use := pending.pop()) not in seen:
+            seen.add(use)
+            if path := locate(use.module, roots):
+                code[use.module] = read_source(path, use.module).sha256
+            else:
+                outside.add(use.module.partition(".")[0])
+            pending += _follow(use, roots)
+    own = {module.partition(".")[0] for module in code}
+    return code, outside - own - sys.stdlib_module_names
+
+
+@cache
+def _follow(use: Use, roots: tuple[Path, ...]) -> list[Use]:
+    """What else runs because of `use`."""
+    parent = use.module.rpartition(".")[0]
+    further = [Use(parent, ("__name__",))] if parent else []  # its `__init__` runs first
+    inner = f"{use.module}.{use.attributes[0]}" if use.attributes else None
+    if is_submodule := bool(inner and locate(inner, roots)):
+        further.append(Use(str(inner), use.attributes[1:]))
+    if (path := locate(use.module, roots)) is None:
+        return further
+    source = read_source(path, use.module)
+    # specgate's packages only pass names on, so a step depends on where its own names come from.
+    # Another's may do anything on import, so all of that counts.
+    is_index = (source.only_reexports or source.is_lazy) and use.module.split(".")[0] == "specgate"
+    if is_index and use.attributes:
+        name, rest = use.attributes[0], use.attributes[1:]
+        origins = [Use(u.module, u.attributes + rest) for n, u in source.imported if n == name]
+        if origins or is_submodule or name in ("__name__", *source.assigned):
+            return further + origins
+    return [*further, *source.uses, *_on_demand(use.module, path, source)]
+
+
+def _on_demand(package: str, path: Path, source: Source) -> Iterator[Use]:
+    """Any module of a lazy package may be the one that is asked for."""
+    for inside in path.parent.rglob("*.py") if source.is_lazy else ():
+        parts = inside.relative_to(path.parent).with_suffix("").parts
+        if all(map(str.isidentifier, parts)):
+            yield Use(".".join([package, *parts]).removesuffix(".__init__"))
+
+
 @cache
 def locate(module: str, roots: tuple[Path, ...] = (SOURCE_ROOT,)) -> Path | None:
     """The source file of `module`, if it lies under one of `roots`."""
-    parts = module.split(".")
+    *packages, name = module.split(".")
     for root in roots:
         # Once installed, specgate shares its root with every library.
-        if root != SOURCE_ROOT or parts[0] == "specgate":
-            base = root.joinpath(*parts)
-            for path in (base / "__init__.py", base.with_name(f"{base.name}.py")):
-                if path.is_file():
-                    return path
+        if root != SOURCE_ROOT or [*packages, name][0] == "specgate":
+            for parts in ([*packages, name, "__init__.py"], [*packages, f"{name}.py"]):
+                if all(part in _entries(root, *parts[:i]) for i, part in enumerate(parts)):
+                    return root.joinpath(*parts)
     return None
 
 
 @cache
-def _read(path: Path, module: str) -> _Source:
-    content = path.read_bytes()
-    tree, is_package = ast.parse(content, path), path.name == "__init__.py"
-    package = module.split(".")[: None if is_package else -1]
-    return _Source(
-        hashlib.sha256(content).hexdigest(),
-        list(_imports(tree.body, package)),
-        is_package and all(map(_defines_nothing, tree.body)),
-    )
-
-
-def _imports(statements: Iterable[ast.AST], package: list[str]) -> Iterator[_Import]:
-    for node in statements:
-        if isinstance(node, ast.Import):
-            yield from (_Import(item.name, None, item.asname) for item in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = package[: len(package) + 1 - node.level] if node.level else []
-            module = ".".join([*base, node.module] if node.module else base) or "__main__"
-            yield from (_Import(module, item.name, item.asname or item.name) for item in node.names)
-        else:
-            for block in ("body", "orelse", "finalbody", "handlers", "cases"):
-                yield from _imports(getattr(node, block, ()), package)
-
-
-def _defines_nothing(node: ast.stmt) -> bool:
-    if isinstance(node, ast.Assign):
-        return ast.unparse(node.targets[0]) == "__all__"
-    if isinstance(node, ast.Expr):
-        return isinstance(node.value, ast.Constant)
-    return isinstance(node, ast.Import | ast.ImportFrom)
+def _entries(root: Path, *parts: str) -> frozenset[str]:
+    """Asking whether Descriptor.py exists would find descriptor.py on a disk that ignores case."""
+    try:
+        return frozenset(entry.name for entry in os.scandir(root.joinpath(*parts)))
+    except OSError:
+        return frozenset()
 
 
 @cache

@@ -1,11 +1,16 @@
 """The results folder: its outputs, and the record that says how each was made."""
 
+import errno
 import json
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
+import specgate
 from specgate.errors import UserError
 from specgate.provenance.files import write_json
+from specgate.provenance.spec import Spec
 
 RECORD_VERSION = 1
 
@@ -14,7 +19,9 @@ class Origin(TypedDict):
     """An input as a job found it."""
 
     sha256: str
-    spec: str
+    spec: str  # empty if no step made it
+    rule: NotRequired[str]  # the ordinary rule that did, or empty if none did
+    size: NotRequired[int]
 
 
 class Record(TypedDict):
@@ -40,6 +47,41 @@ class Record(TypedDict):
     started: str
     seconds: float
     peak_memory_mb: int
+    ordinary: NotRequired[bool]
+
+
+def new_record(
+    spec: Spec,
+    output: str,
+    sha256: str,
+    size: int,
+    inputs: dict[str, Origin],
+    started: float,
+    seconds: float,
+) -> Record:
+    """All of a record but what only a step's own process knows: its commit and its memory."""
+    return {
+        "version": RECORD_VERSION,
+        "output": output,
+        "sha256": sha256,
+        "size": size,
+        "rule": spec.rule,
+        "job": spec.job,
+        "step": spec.step,
+        "spec": spec.sha256,
+        "settings": spec.options | spec.settings,
+        "seeds": seeds_in(spec.settings),
+        "inputs": inputs,
+        "files": spec.files,
+        "code": spec.code,
+        "libraries": spec.libraries,
+        "specgate": specgate.__version__,
+        "commit": None,
+        "dirty": None,
+        "started": datetime.fromtimestamp(started, UTC).isoformat(timespec="milliseconds"),
+        "seconds": round(seconds, 3),
+        "peak_memory_mb": 0,
+    }
 
 
 class Results:
@@ -74,6 +116,8 @@ class Results:
 
     def record(self, output: str) -> Record:
         """The record of `output`, or a `UserError` that says why there is none."""
+        if output.startswith("../"):
+            raise UserError(f"{output} lies outside the results")
         try:
             record = json.loads(self.record_path(output).read_bytes())
             if record["version"] > RECORD_VERSION:
@@ -85,6 +129,29 @@ class Results:
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             pass
         raise UserError(f"the record of {output} is damaged")
+
+    def input_record(self, name: str, origin: Origin, started: str) -> Record:
+        """The record of an input of a job that `started` then.
+
+        An ordinary rule's output has none if it lies elsewhere or has been edited, and nor has a
+        file of the user's. What the job noted of it then stands in.
+        """
+        if "rule" not in origin:
+            return self.record(name)
+        with suppress(UserError):
+            if (record := self.record(name))["sha256"] == origin["sha256"]:
+                return record
+        rule = origin["rule"] or "(none)"
+        unknown = Spec(
+            rule, f"{rule}/{name}", "known by its hash", None, {}, {}, {}, {}, {}, {}, {}
+        )
+        record = new_record(unknown, name, origin["sha256"], origin["size"], {}, 0, 0)
+        return {**record, "started": started, "ordinary": True}
+
+    def unwritable(self, error: OSError) -> UserError:
+        reason = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
+        folder = self.root if self.root.name else self.root.resolve()
+        return UserError(f"cannot write to {folder}: {reason}")
 
     def write_record(self, record: Record) -> None:
         write_json(self.record_path(record["output"]), record)

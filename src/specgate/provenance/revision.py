@@ -7,10 +7,10 @@ from specgate.provenance.fingerprint import SOURCE_ROOT
 
 
 def revision() -> tuple[str | None, bool | None]:
-    """The commit, and whether the tree was dirty. Either is None where it cannot be known."""
+    """The commit, and whether tracked files differ from it. None stands for unknown."""
     if not (SOURCE_ROOT.parent / ".git").exists():
         return _commit_installed_from(), None
-    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch"]
+    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno"]
     try:
         lines = subprocess.check_output(
             command, cwd=SOURCE_ROOT, text=True, stderr=subprocess.DEVNULL

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -26,6 +26,8 @@ class Spec:
     files: dict[str, str]  # label → hash, of the files that it reads from outside the results
     code: dict[str, str]  # module → hash
     libraries: dict[str, str]  # name → version
+    # The inputs that no step makes: name → the ordinary rule that does, or "" if none does.
+    ordinary: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def sha256(self) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from specgate.errors import UserError
+from specgate.provenance.files import size_of
 from specgate.provenance.records import Origin, Record, Results
 from specgate.provenance.spec import Spec, flatten
 
@@ -22,7 +23,7 @@ def check_bytes(results: Results, output: str, hash_of: Callable[[Path], str]) -
         record = results.record(output)
     except UserError as error:
         return Fault(output, "unrecorded" if path.exists() else "missing", str(error))
-    if not path.is_file():
+    if not path.exists():
         return Fault(output, "missing", "it has a record but is gone")
     if (found := hash_of(path)) != record["sha256"]:
         recorded = record["sha256"]
@@ -34,15 +35,33 @@ def origin_of(record: Record) -> Origin:
     return {"sha256": record["sha256"], "spec": record["spec"]}
 
 
-def why_stale(record: Record, spec: Spec, checked: Callable[[str], Record | Fault]) -> str | None:
+def origin_of_input(
+    results: Results, name: str, ordinary: Mapping[str, str], hash_of: Callable[[Path], str]
+) -> Origin | Fault:
+    """A step's output must match its record. Any other input is taken as it is."""
+    if name in ordinary:
+        path = results.root / name
+        return {"sha256": hash_of(path), "spec": "", "rule": ordinary[name], "size": size_of(path)}
+    found = check_bytes(results, name, hash_of)
+    return found if isinstance(found, Fault) else origin_of(found)
+
+
+def why_stale(
+    record: Record,
+    spec: Spec,
+    checked: Callable[[str], Record | Fault],
+    hash_if_there: Callable[[str], str | None],
+) -> str | None:
     """Why the job would not make this record today, if it would not."""
     if record["spec"] != spec.sha256:
         return _describe_change(record, spec)
-    for name in flatten(spec.inputs):
-        found = checked(name)
-        if isinstance(found, Fault):
+    for name, origin in record["inputs"].items():
+        if "rule" in origin:  # an ordinary rule's, which may be gone, as a temp() file is
+            if hash_if_there(name) not in (None, origin["sha256"]):
+                return f"its input {name} has changed"
+        elif isinstance(found := checked(name), Fault):
             return f"its input {name} is {found.kind}"
-        if origin_of(found) != record["inputs"].get(name):
+        elif origin_of(found) != origin:
             return f"its input {name} has been remade"
     return None
 
@@ -53,8 +72,10 @@ def _describe_change(record: Record, spec: Spec) -> str:
         ("files", record["files"], spec.files),
         ("code", record["code"], spec.code),
         ("libraries", record["libraries"], spec.libraries),
-        ("inputs", dict.fromkeys(record["inputs"], 1), dict.fromkeys(flatten(spec.inputs), 1)),
     ]
+    if not record.get("ordinary"):
+        then, now = dict.fromkeys(record["inputs"], 1), dict.fromkeys(flatten(spec.inputs), 1)
+        parts.append(("inputs", then, now))
     changes = [f"{part} ({keys})" for part, old, new in parts if (keys := _differing(old, new))]
     return f"changed {'; '.join(changes)}" if changes else "its rule has changed"
 

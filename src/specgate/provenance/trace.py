@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from specgate.provenance.files import sha256_of
-from specgate.provenance.records import Results
+from specgate.provenance.files import HashCache
+from specgate.provenance.records import Origin, Record, Results
 from specgate.provenance.status import Fault, check_bytes
 
 MAX_LISTED_FILES = 6
@@ -16,24 +16,31 @@ def lineage(results: Results, output: str) -> dict[str, Any]:
 
     Each gains `warnings`, which say where a file is no longer the one that was made or used.
     """
-    nodes: dict[str, dict[str, Any]] = {}
+    nodes: dict[tuple[str, str], dict[str, Any]] = {}
+    hash_of = HashCache()
 
-    def node(name: str) -> dict[str, Any]:
-        if name not in nodes:
-            found = check_bytes(results, name, sha256_of)
-            warnings = [f"{found.kind}: {found.reason}"] if isinstance(found, Fault) else []
-            record = results.record(name)
-            inputs = [as_used(path, origin["sha256"]) for path, origin in record["inputs"].items()]
-            nodes[name] = {**record, "inputs": inputs, "warnings": warnings}
-        return nodes[name]
+    def node(record: Record) -> dict[str, Any]:
+        if (key := (record["output"], record["sha256"])) not in nodes:
+            inputs = [as_used(record, name, origin) for name, origin in record["inputs"].items()]
+            nodes[key] = {**record, "inputs": inputs, "warnings": warnings(record)}
+        return nodes[key]
 
-    def as_used(name: str, sha256: str) -> dict[str, Any]:
-        if results.record_path(name).exists() and (found := node(name))["sha256"] == sha256:
-            return found
+    def as_used(reader: Record, name: str, origin: Origin) -> dict[str, Any]:
+        if "rule" in origin or results.record_path(name).exists():
+            record = results.input_record(name, origin, reader["started"])
+            if record["sha256"] == origin["sha256"]:
+                return node(record)
         lost = "this version has since been replaced, and its record with it"
-        return {"output": name, "sha256": sha256, "inputs": [], "warnings": [lost]}
+        return {"output": name, "sha256": origin["sha256"], "inputs": [], "warnings": [lost]}
 
-    return node(output)
+    def warnings(record: Record) -> list[str]:
+        if record.get("ordinary"):
+            now = hash_of.if_there(results.root / record["output"])
+            return [] if now in (None, record["sha256"]) else ["it has changed since"]
+        found = check_bytes(results, record["output"], hash_of)
+        return [f"{found.kind}: {found.reason}"] if isinstance(found, Fault) else []
+
+    return node(results.record(output))
 
 
 def tree_lines(node: dict[str, Any], shown: set[str] | None = None) -> Iterator[str]:
@@ -62,8 +69,9 @@ def _facts(node: dict[str, Any]) -> Iterator[str]:
     if node["seeds"]:
         yield "seeds: " + ", ".join(f"{key} = {value}" for key, value in node["seeds"].items())
     settings = {key: value for key, value in node["settings"].items() if key not in node["seeds"]}
-    for name, image in settings.pop("images", {}).items():
-        yield f"{name}: " + ", ".join(f"{key} {value}" for key, value in image.items())
+    if node["step"].startswith("specgate.sources.photos."):  # their URLs and hashes, in full
+        for name, image in settings.pop("images", {}).items():
+            yield f"{name}: " + ", ".join(f"{key} {value}" for key, value in image.items())
     if settings:
         text = json.dumps(settings, ensure_ascii=False)
         yield f"settings: {text if len(text) < 200 else text[:200] + '…'}"

@@ -52,11 +52,7 @@ def merge(shards: list[Path], dataset: Path) -> None:
 
 def provenance_attributes(job: Job) -> dict[str, str]:
     """What a dataset says of its own making. Times and versions would change its bytes."""
-    inputs = {
-        path.relative_to(job.results.root).as_posix(): _array_hash(path)
-        for item in job.inputs.values()
-        for path in (item if isinstance(item, list) else [item])
-    }
+    inputs = {name: _content_hash(job, name) for name in job.origins}
     return {
         "step": job.spec.step,
         "settings": json.dumps(job.spec.settings),
@@ -65,7 +61,11 @@ def provenance_attributes(job: Job) -> dict[str, str]:
     }
 
 
-def _array_hash(path: Path) -> str:
+def _content_hash(job: Job, name: str) -> str:
+    """That of an input's arrays if it holds specgate's own, and otherwise that of its bytes."""
+    path = job.results.root / name
+    if name in job.spec.ordinary or path.suffix not in (".npy", ".npz", ".nc"):
+        return job.origins[name]["sha256"]
     if path.suffix == ".npy":
         return hashlib.sha256(np.load(path).tobytes()).hexdigest()
     # The index beside a study's .npz holds the hashes of its pixels.

@@ -1,0 +1,172 @@
+"""Run one job from its spec. Only this module puts a step's outputs in place, and records them."""
+
+import errno
+import faulthandler
+import gc
+import json
+import os
+import resource
+import shutil
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.util import cache_from_source
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from specgate.errors import UserError
+from specgate.pipeline.job import Job
+from specgate.provenance.files import HashCache, sha256_of, size_of, stamp_of
+from specgate.provenance.fingerprint import locate
+from specgate.provenance.records import Origin, Results, new_record
+from specgate.provenance.revision import revision
+from specgate.provenance.spec import Named, Spec, flatten
+from specgate.provenance.status import Fault, origin_of_input
+
+NEARLY_FULL = 2**20
+
+
+def run(
+    results: Results, spec: Spec, files: dict[str, Path], folders: list[str], threads: int
+) -> None:
+    """`folders` are those of its outputs that the rule marks as `directory()`."""
+    started = time.time()
+    hash_of = HashCache(results.hash_cache)
+    sources = {locate(module) or Path(module): digest for module, digest in spec.code.items()}
+    sources |= {files[label]: digest for label, digest in spec.files.items()}
+    stamps = _check_sources(sources, hash_of)
+    origins = _check_inputs(results, spec, hash_of)
+    # One folder a run: a job that outlived a killed Snakemake must not write into this one's files.
+    attempts = results.scratch / "partial" / spec.job
+    shutil.rmtree(attempts, ignore_errors=True)
+    attempts.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=attempts) as folder:
+        scratch, outputs = Path(folder), flatten(spec.outputs)
+        for output in outputs:
+            holder = scratch / output if output in folders else (scratch / output).parent
+            holder.mkdir(parents=True, exist_ok=True)
+        inputs, unfinished = _under(results.root, spec.inputs), _under(scratch, spec.outputs)
+        try:
+            _call(Job(spec, results, inputs, unfinished, files, threads, origins))
+        except (OSError, RuntimeError) as error:
+            if shutil.disk_usage(scratch).free < NEARLY_FULL:  # HDF5 hides the system's reason
+                raise results.unwritable(OSError(errno.ENOSPC, "")) from error
+            raise
+        _check_untouched(stamps)
+        if _check_inputs(results, spec, hash_of) != origins:
+            raise UserError("an input was changed while this job read it; run again")
+        if absent := [output for output in outputs if not (scratch / output).exists()]:
+            raise UserError(f"{spec.step} did not write {absent[0]}")
+        digests = {output: sha256_of(scratch / output) for output in outputs}
+        for output in outputs:
+            (results.root / output).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / output).replace(results.root / output)
+    commit, dirty = revision()
+    for output, digest in digests.items():
+        size = size_of(results.root / output)
+        record = new_record(spec, output, digest, size, origins, started, time.time() - started)
+        record["commit"], record["dirty"] = commit, dirty
+        record["peak_memory_mb"] = _peak_memory_mb()
+        results.write_record(record)
+
+
+def _check_sources(sources: dict[Path, str], hash_of: HashCache) -> dict[Path, list[int]]:
+    """Stop unless the code and outside files are those that the record will name."""
+    stamps = {path: stamp_of(path) for path in sources if path.exists()}
+    for path, digest in sources.items():
+        if path not in stamps or hash_of(path) != digest:
+            raise UserError(f"{path} has changed since this run began; run again")
+        if path.suffix == ".py":
+            _drop_outdated_bytecode(path)
+    return stamps
+
+
+def _check_untouched(stamps: dict[Path, list[int]]) -> None:
+    """A second hash would miss a file that was overwritten while the job read it, and put back."""
+    for path, stamp in stamps.items():
+        if not path.exists() or stamp_of(path) != stamp:
+            raise UserError(f"{path} was changed while this job used it; run again")
+
+
+def _check_inputs(results: Results, spec: Spec, hash_of: HashCache) -> dict[str, Origin]:
+    origins = {}
+    for name in flatten(spec.inputs):
+        if isinstance(found := origin_of_input(results, name, spec.ordinary, hash_of), Fault):
+            raise UserError(
+                f"the input {results.root / name} is {found.kind} ({found.reason}); "
+                "run again to remake it"
+            )
+        origins[name] = found
+    return origins
+
+
+def _drop_outdated_bytecode(source: Path) -> None:
+    """Python trusts bytecode while its source keeps its size and mtime, which an edit can."""
+    with suppress(OSError):
+        compiled = Path(cache_from_source(str(source)))
+        if compiled.stat().st_mtime_ns <= source.stat().st_ctime_ns:
+            compiled.unlink()
+
+
+def _call(job: Job) -> None:
+    # Imports make no garbage, and looking for some among them is a fifth of a short job.
+    gc.disable()
+    step: Callable[..., Any] = resolve_name(job.spec.step)
+    driver = job.spec.driver and resolve_name(job.spec.driver)
+    gc.freeze()
+    gc.enable()
+    if driver:
+        driver(step, job, **job.spec.options)
+    else:
+        step(**job.inputs, **job.outputs, **job.arguments)
+
+
+def _under(root: Path, named: Named) -> dict[str, Any]:
+    return {
+        key: root / item if isinstance(item, str) else [root / name for name in item]
+        for key, item in named.items()
+    }
+
+
+def _peak_memory_mb() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return round(peak / 1e6 * (1 if sys.platform == "darwin" else 1024))
+
+
+def _forget_older_specs(spec_file: Path) -> None:
+    for other in spec_file.parent.glob("*.json"):
+        with suppress(OSError):
+            if other.stat().st_mtime_ns < spec_file.stat().st_mtime_ns:
+                other.unlink()
+
+
+def main(root: str, spec_file: str, log: str, threads: str) -> int:
+    os.environ["SPECGATE_THREADS"] = threads
+    order, results = json.loads(Path(spec_file).read_bytes()), Results(Path(root))
+    spec, files = Spec(**order["spec"]), {k: Path(v) for k, v in order["locations"].items()}
+    heading = "".join(f"writes {output}\n" for output in flatten(spec.outputs))
+    try:
+        Path(log).write_text(heading, encoding="utf-8")
+        with Path(log).open("ab") as file:
+            faulthandler.enable(file)  # where a crash happened
+            run(results, spec, files, order["folders"], int(threads))
+            faulthandler.disable()
+        _forget_older_specs(Path(spec_file))
+    except (Exception, SystemExit) as error:
+        with suppress(OSError):
+            Path(log).write_text(heading + traceback.format_exc(), "utf-8", "backslashreplace")
+        if not isinstance(error, UserError | OSError | MemoryError):
+            raise
+        print(f"specgate: {spec.job}: {_in_words(error, results)}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _in_words(error: Exception, results: Results) -> object:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return results.unwritable(error)
+    return "there is not enough memory" if isinstance(error, MemoryError) else error

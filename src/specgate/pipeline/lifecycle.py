@@ -1,0 +1,141 @@
+"""What specgate does around Snakemake's own work: before the jobs, between them, and after."""
+
+import atexit
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from specgate.pipeline import warm
+from specgate.pipeline.display import display_rules
+from specgate.pipeline.failures import PREFIX, in_one_line
+from specgate.pipeline.invocation import SURVEY_VARIABLE, WORKSPACE_VARIABLE, Invocation
+from specgate.pipeline.ownership import claim, disown, refuse_users_files, set_aside
+from specgate.pipeline.planner import Planner, bring_back_from_the_future
+from specgate.pipeline.snakemake_internals import RuleJob
+from specgate.pipeline.survey import todays_specs
+from specgate.provenance.files import size_of
+from specgate.provenance.records import new_record
+from specgate.provenance.spec import flatten
+from specgate.provenance.status import Fault, origin_of_input
+
+FEWEST_WARM_JOBS = 3  # fewer would not repay the warm process
+
+
+def attach(planner: Planner, when_idle: Callable[[], None]) -> None:
+    """Follow Snakemake's events. `when_idle` stands in for `onsuccess` if no job is pending.
+
+    `onstart` and the like are left to the rule files, since a workflow can have only one of each.
+    """
+    engine = planner.engine
+    if listing := os.environ.get(SURVEY_VARIABLE):
+        engine.when_parsed(partial(_survey, planner, Path(listing)))
+    engine.when_planned(partial(_planned, planner, when_idle))
+    engine.when_job_finished(partial(_record_if_ordinary, planner))
+    if unlock := os.environ.pop(WORKSPACE_VARIABLE, None):
+        _report_in_brief(planner, unlock)
+
+
+def _survey(planner: Planner, listing: Path) -> None:
+    with in_one_line():
+        lines = [json.dumps(spec.as_json()) + "\n" for spec in todays_specs(planner.steps)]
+        listing.write_text("".join(lines), encoding="utf-8")
+    sys.exit(0)
+
+
+def _planned(planner: Planner, when_idle: Callable[[], None]) -> None:
+    engine = planner.engine
+    if engine.is_displaying_rules:
+        display_rules(planner.steps)
+    elif not engine.has_executor:
+        _disown_deleted_at_exit(planner)
+    elif engine.is_running_jobs:
+        pending = engine.jobs(pending_only=True)
+        with in_one_line():
+            try:
+                _prepare(planner, pending)
+            except OSError as error:
+                raise planner.results.unwritable(error) from None
+        if not pending:
+            when_idle()
+        elif engine.is_local and sum(map(bool, map(planner.steps.of, pending))) >= FEWEST_WARM_JOBS:
+            warm.start()
+
+
+def _prepare(planner: Planner, pending: dict[RuleJob, list[str]]) -> None:
+    results, steps = planner.results, planner.steps
+    writes = {steps.name(path) for job in pending for path in job.outputs}
+    reads = {steps.name(path) for inputs in pending.values() for path in inputs}
+    if planner.engine.takes_locks:
+        claim(results, writes, reads)
+    specs = {job: steps.spec(job) for job in pending if steps.of(job)}
+    for job, spec in specs.items():
+        refuse_users_files(results, spec, job.logs, planner.checked)  # a forced job's, too
+    for name in (name for spec in specs.values() for name in flatten(spec.outputs)):
+        if isinstance(found := planner.checked(name), Fault) and found.kind != "missing":
+            kept = set_aside(results, name).resolve()
+            print(f"{name} is not as specgate left it. It is kept as {kept}, and made anew.")
+    for name in reads - writes:
+        if not name.startswith("../"):
+            bring_back_from_the_future(results.root / name)
+    planner.hash_of.save()  # for the jobs
+    engine = planner.engine
+    Invocation.of(engine.home, engine.configfiles, engine.overrides, results).save(results)
+
+
+def _disown_deleted_at_exit(planner: Planner) -> None:
+    """`--delete-all-output` leaves the records, which would lay claim to a user's later files."""
+    steps = planner.steps
+    built = [job for job in planner.engine.jobs() if steps.of(job) and _any_output_exists(job)]
+    folder = Path.cwd()
+
+    def disown_deleted() -> None:
+        os.chdir(folder)
+        # Another run may be remaking a job, so a single one that is gone proves nothing.
+        if not any(map(_any_output_exists, built)):
+            for job in built:
+                disown(planner.results, map(steps.name, job.outputs), job.logs)
+
+    atexit.register(disown_deleted)
+
+
+def _any_output_exists(job: RuleJob) -> bool:
+    return any(Path(path).exists() for path in job.outputs)
+
+
+def _record_if_ordinary(planner: Planner, job: RuleJob, inputs: list[str], started: float) -> None:
+    """Give an ordinary rule's outputs records, so that a lineage passes through them."""
+    steps, results = planner.steps, planner.results
+    outputs = [name for name in map(steps.name, job.outputs) if not name.startswith("../")]
+    if steps.of(job) or not outputs:
+        return
+    with in_one_line():
+        ordinary = steps.ordinary_among(inputs)
+        present = [name for name in map(steps.name, inputs) if (results.root / name).exists()]
+        found = {
+            name: origin_of_input(results, name, ordinary, planner.hash_of) for name in present
+        }
+        origins = {name: origin for name, origin in found.items() if not isinstance(origin, Fault)}
+        for name in outputs:
+            if digest := planner.hash_if_there(name):
+                size, seconds = size_of(results.root / name), time.time() - started
+                record = new_record(steps.spec(job), name, digest, size, origins, started, seconds)
+                results.write_record({**record, "ordinary": True})
+
+
+def _report_in_brief(planner: Planner, unlock: str) -> None:
+    """For the commands that hide Snakemake's own messages, and pass on its standard output."""
+    finished: list[str] = []
+
+    def progressed(done: int, total: int) -> None:
+        print(f"{done} of {total} steps done ({''.join(finished[-1:])})", flush=True)
+
+    def locked_out() -> None:
+        print(f"{PREFIX}a run was killed here; unlock the folder with: {unlock}", file=sys.stderr)
+
+    planner.engine.when_job_finished(lambda job, *_: finished.append(job.rule_name))
+    planner.engine.when_progressed(progressed)
+    planner.engine.when_locked_out(locked_out)

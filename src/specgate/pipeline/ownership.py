@@ -1,0 +1,73 @@
+"""Which files in a results folder a run may replace."""
+
+import errno
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from specgate.errors import UserError
+from specgate.provenance.files import sha256_of
+from specgate.provenance.records import Record, Results
+from specgate.provenance.spec import Spec, flatten
+from specgate.provenance.status import Fault
+
+
+def refuse_users_files(
+    results: Results, spec: Spec, logs: list[str], checked: Callable[[str], Record | Fault]
+) -> None:
+    """Stop if a file that specgate did not make lies where the job's outputs or logs go."""
+    log = Path(logs[0]).read_bytes() if logs and Path(logs[0]).is_file() else b""
+    theirs = [Path(logs[0])] if log and not log.startswith(b"writes ") else []
+    for output in flatten(spec.outputs):
+        # A job that was killed before its record still named the file in its log.
+        ours = f"writes {output}\n".encode() in log or results.record_path(output).exists()
+        if isinstance(found := checked(output), Fault) and found.kind == "unrecorded" and not ours:
+            theirs.append(results.root / output)
+    if theirs:
+        raise UserError(
+            f"{theirs[0]} was not made by specgate and will not be overwritten; "
+            "move it, or choose another folder"
+        )
+
+
+def set_aside(results: Results, output: str) -> Path:
+    """Copy an output that is not what its job wrote, since it may hold someone's work."""
+    path = results.root / output
+    kept = results.root / "replaced" / sha256_of(path)[:8] / output
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_dir():
+        return shutil.copytree(path, kept, dirs_exist_ok=True)
+    shutil.copyfile(path, kept)
+    return kept
+
+
+def disown(results: Results, outputs: Iterable[str], logs: Iterable[str]) -> None:
+    """Forget a job whose outputs were deleted on purpose: whatever lies there next is not ours."""
+    for path in [*map(results.record_path, outputs), *map(Path, logs)]:
+        with suppress(OSError):
+            path.unlink()
+
+
+def claim(results: Results, writes: set[str], reads: set[str]) -> None:
+    """Hold these files until this process ends, however it ends.
+
+    Snakemake's lock belongs to a working directory, and two of those can share a results folder.
+    Each file has one byte of the lock file, so runs that share no output go side by side.
+    """
+    import fcntl  # which Windows lacks
+
+    results.scratch.mkdir(parents=True, exist_ok=True)
+    lock = os.open(results.scratch / "lock", os.O_RDWR | os.O_CREAT, 0o666)
+    for name in sorted(writes | reads):
+        byte = int.from_bytes(hashlib.sha256(os.fsencode(name)).digest()[:7])
+        kind = fcntl.LOCK_EX if name in writes else fcntl.LOCK_SH
+        try:
+            fcntl.lockf(lock, kind | fcntl.LOCK_NB, 1, byte)
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EAGAIN):
+                return  # some clusters' file systems have no locks
+            path = (results.root / name).resolve()
+            raise UserError(f"another run is using {path}; wait until it has ended") from None

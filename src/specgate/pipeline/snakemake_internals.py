@@ -1,0 +1,226 @@
+"""All that specgate uses of Snakemake beyond the language of rules.
+
+These are the names to check against a new release of Snakemake.
+"""
+
+import inspect
+import logging
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from snakemake.io import IOFile, ancient, apply_wildcards
+from snakemake.iocontainers import InputFiles, Wildcards
+from snakemake.logging import logger
+from snakemake_interface_logger_plugins.common import LogEvent
+
+__all__ = ["Engine", "RuleJob", "ancient", "timekeeper"]
+
+
+@dataclass(frozen=True)
+class RuleJob:
+    """A rule with values for its wildcards."""
+
+    name: str  # the rule's, and those values
+    rule_name: str
+    wildcards: Any = field(compare=False)
+    _rule: Any = field(compare=False)
+
+    @classmethod
+    def of(cls, rule: Any, values: Mapping[str, str]) -> "RuleJob":
+        wildcards = Wildcards(fromdict=dict(values))
+        return cls("/".join([rule.name, *wildcards]), rule.name, wildcards, rule)
+
+    def fill(self, pattern: object) -> str:
+        return apply_wildcards(str(pattern), self.wildcards)
+
+    @property
+    def input_functions(self) -> list[Any]:
+        return [item for item in self._rule.input if inspect.isfunction(item)]
+
+    @property
+    def outputs(self) -> list[str]:
+        return list(map(self.fill, self._rule.output))
+
+    @property
+    def folders(self) -> list[str]:
+        return [self.fill(output) for output in self._rule.output if output.is_directory]
+
+    @property
+    def named_outputs(self) -> dict[str, Any]:
+        """Patterns, or lists of them."""
+        return dict(self._rule.output.items())
+
+    @property
+    def logs(self) -> list[str]:
+        return list(self._rule.expand_log(dict(self.wildcards.items())))
+
+    @property
+    def is_benchmarked(self) -> bool:
+        return self._rule.benchmark is not None
+
+    @property
+    def code(self) -> tuple[str, bytes]:
+        """What does an ordinary rule's work, such as "shell" or a script's name, and its text."""
+        rule = self._rule
+        if script := rule.script or rule.notebook:
+            with suppress(OSError):  # its name may hold wildcards, or be a URL
+                return str(script), Path(str(rule.basedir), script).read_bytes()
+        if rule.shellcmd:
+            return "shell", rule.shellcmd.encode()
+        return str(script or rule.wrapper or "run"), str(rule.run_func_src).encode()
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Those that do not follow from its files or resources, which Snakemake ignores too."""
+        params = {}
+        for i, (name, value) in enumerate(self._rule.params._allitems()):
+            if not callable(value):
+                params[name or str(i)] = self.fill(value) if isinstance(value, str) else value
+            elif len(inspect.signature(value).parameters) == 1:
+                with suppress(Exception):  # one that asks a checkpoint has no value outside a run
+                    params[name or str(i)] = value(self.wildcards)
+        return params
+
+    def display(self, inputs: Iterable[str], code: str | None) -> None:
+        """Set what `--filegraph` and `--report` show of the rule. It cannot be run afterwards."""
+        self._rule._input = InputFiles(toclone=list(inputs))
+        self._rule.shellcmd = code or self._rule.shellcmd
+
+
+class Engine:
+    """The running Snakemake."""
+
+    def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
+        self.home = Path(workflow.basedir)
+        self.configfiles: list[Path] = list(workflow.config_settings.configfiles)
+        self.overrides: dict[str, Any] = dict(workflow.config_settings.config or {})
+        self._indexed = 0
+        self._literal_outputs: dict[str, list[Any]] = {}
+        self._output_patterns: list[tuple[str, Any, int]] = []
+
+    @property
+    def is_running_jobs(self) -> bool:
+        """Not a dry run, nor a graph or a summary, nor the Snakemake within a cluster's job."""
+        workflow = self._workflow
+        return self.has_executor and workflow.is_main_process and not workflow.dryrun
+
+    @property
+    def has_executor(self) -> bool:
+        """Whether this is a run or a dry run, rather than a command such as `--summary`."""
+        return self._workflow.executor_plugin is not None
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self._workflow.local_exec)
+
+    @property
+    def takes_locks(self) -> bool:
+        return bool(self._workflow.execution_settings.lock)
+
+    @property
+    def is_displaying_rules(self) -> bool:
+        # Snakemake tells a workflow only whether it is being run, so the command line must say.
+        asked = any(word.startswith(("--report", "--filegraph")) for word in sys.argv)
+        return asked and not self.has_executor
+
+    def show_configfile(self, path: Path) -> None:
+        self._workflow.configfiles.insert(0, str(path))
+
+    def job_with(self, input_function: object, wildcards: Any) -> RuleJob:
+        rule = next(rule for rule in self._workflow.rules if input_function in rule.input)
+        return RuleJob.of(rule, dict(wildcards.items()))
+
+    def producer(self, path: str) -> RuleJob | None:
+        """The job that makes `path`, among the rules that are defined so far."""
+        rules = list(self._workflow.rules)
+        for rule in rules[self._indexed :]:
+            for i, output in enumerate(rule.output):
+                if output.contains_wildcard():
+                    self._output_patterns.append((output.constant_prefix(), rule, i))
+                else:
+                    self._literal_outputs.setdefault(str(output), []).append(rule)
+        self._indexed = len(rules)
+        jobs = [RuleJob.of(rule, {}) for rule in self._literal_outputs.get(path, ())]
+        for prefix, rule, i in self._output_patterns:
+            if path.startswith(prefix) and (match := rule.output[i].match(path)):
+                jobs.append(RuleJob.of(rule, match.groupdict()))
+        return max(jobs, key=lambda job: job._rule, default=None)  # by `ruleorder`
+
+    def default_inputs(self) -> list[str]:
+        rule = self._workflow.get_rule(self._workflow.default_target)
+        return [str(item) for item in rule.input if not callable(item)]
+
+    def targets(self) -> set[str]:
+        return {job.rule.name for job in self._workflow.dag.targetjobs}
+
+    def jobs(self, *, pending_only: bool = False) -> dict[RuleJob, list[str]]:
+        """The jobs that the targets need, with their inputs."""
+        dag = self._workflow.dag
+        return dict(map(_with_inputs, dag.needrun_jobs() if pending_only else dag.jobs))
+
+    def forget_other_making(self, job: RuleJob, inputs: list[str]) -> None:
+        """Drop Snakemake's notes on a job if they name other inputs, which would make it rerun.
+
+        They outlive a copy of the results, and a run from another working directory.
+        """
+        persistence = self._workflow.persistence
+        outputs = [IOFile(path) for path in job.outputs]
+        if (noted := persistence.input(outputs[0])) and set(inputs) - set(noted):
+            for output in outputs:
+                persistence.cleanup_metadata(output)
+
+    def when_parsed(self, action: Callable[[], None]) -> None:
+        """After the last rule is read, in a run or a dry run, and before any file is written."""
+        _listen(LogEvent.WORKFLOW_STARTED, lambda _: action())
+
+    def when_planned(self, action: Callable[[], None]) -> None:
+        """Once Snakemake knows which jobs are pending, whatever it has been asked to do."""
+        self._workflow.logger_manager.needs_rulegraph = True
+        _listen(LogEvent.RULEGRAPH, lambda _: action())
+
+    def when_job_finished(self, action: Callable[[RuleJob, list[str], float], None]) -> None:
+        """Before its readers start. `action` gets the job, its inputs, and when it started."""
+        started: dict[int, float] = {}
+
+        def finished(event: Any) -> None:
+            if event.job_id in started and not (self._workflow.dryrun or self._workflow.touch):
+                job = next(job for job in self._workflow.dag.jobs if job.jobid == event.job_id)
+                action(*_with_inputs(job), started[event.job_id])
+
+        _listen(LogEvent.JOB_INFO, lambda event: started.update({event.jobid: event.created}))
+        _listen(LogEvent.JOB_FINISHED, finished)
+
+    def when_progressed(self, action: Callable[[int, int], None]) -> None:
+        """`action` gets the number of jobs that are done, and of all jobs."""
+        _listen(LogEvent.PROGRESS, lambda event: action(event.done, event.total))
+
+    def when_locked_out(self, action: Callable[[], None]) -> None:
+        def failed(event: Any) -> None:
+            if getattr(event, "exception", None) == "LockException":
+                action()
+
+        _listen(LogEvent.ERROR, failed)
+
+
+def timekeeper(path: Path) -> Path:
+    """The file by whose mtime Snakemake dates `path`."""
+    marker = path / ".snakemake_timestamp"
+    return marker if marker.exists() else path
+
+
+def _with_inputs(job: Any) -> tuple[RuleJob, list[str]]:
+    return RuleJob.of(job.rule, job.wildcards_dict or {}), list(map(str, job.input))
+
+
+def _listen(kind: LogEvent, action: Callable[[Any], object]) -> None:
+    class Listener(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if getattr(record, "event", None) == kind:
+                action(record)
+
+    logger.addHandler(Listener())

@@ -1,0 +1,158 @@
+"""What the rules say of their steps, and the spec that follows for each job."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from specgate.errors import UserError
+from specgate.pipeline.snakemake_internals import Engine, RuleJob
+from specgate.provenance.fingerprint import fingerprint, locate
+from specgate.provenance.records import Results
+from specgate.provenance.spec import Named, Spec, flatten
+
+
+@dataclass(frozen=True)
+class Step:
+    """The arguments of `Planner.step`."""
+
+    function: Any
+    driver: str | None
+    reads: Any
+    describes: Any
+    settings: Any
+    files: Any
+    options: Any
+
+
+class Steps:
+    """The workflow's steps. Asking about them writes nothing."""
+
+    def __init__(self, engine: Engine, results: Results, hash_of: Callable[[Path], str]) -> None:
+        self.engine, self.results, self.hash_of = engine, results, hash_of
+        self.by_input_function: dict[object, Step] = {}
+        self._specs: dict[RuleJob, Spec] = {}
+
+    def of(self, job: RuleJob | None) -> Step | None:
+        """The job's step, or None if its rule is an ordinary one."""
+        steps = map(self.by_input_function.get, job.input_functions if job else ())
+        return next(filter(None, steps), None)
+
+    def path(self, name: str) -> str:
+        """Where Snakemake finds something that is named within the results folder."""
+        return (self.results.root / name).as_posix()
+
+    def name(self, path: str) -> str:
+        """The inverse of `path`. The name of a file elsewhere begins with ../"""
+        with suppress(ValueError):
+            return Path(path).relative_to(self.results.root).as_posix()
+        there = Path(path).parent.resolve() / Path(path).name
+        return Path(os.path.relpath(there, self.results.root.resolve())).as_posix()
+
+    def given(self, job: RuleJob, argument: str) -> Any:
+        value = getattr(self.of(job), argument, None)
+        return (value(job.wildcards) if callable(value) else value) or {}
+
+    def reads(self, job: RuleJob) -> list[str]:
+        return list(map(job.fill, flatten(self.given(job, "reads"))))
+
+    def describes(self, job: RuleJob) -> list[str]:
+        return list(map(job.fill, self.given(job, "describes")))
+
+    def locations(self, job: RuleJob) -> dict[str, Path]:
+        return {label: Path(path) for label, path in self.given(job, "files").items()}
+
+    def leaves(self, paths: Iterable[str]) -> list[str]:
+        """Those of `paths` that are enough to ask for, to get all of them.
+
+        A step is stale once another step's output that it reads is missing or stale, so asking for
+        the last of a chain brings back the rest.
+        """
+        producers = {str(path): self.engine.producer(str(path)) for path in paths}
+        pending = [job for job in set(producers.values()) if job]
+        upstream: set[RuleJob] = set()
+        while pending:
+            reader = pending.pop()
+            with suppress(UserError):  # which is for that job to report, if it is needed
+                for path in [*self.reads(reader), *self.describes(reader)]:
+                    job = producers.get(path) or self.engine.producer(path)
+                    if job and job not in upstream and self.of(job):
+                        upstream.add(job)
+                        pending.append(job)
+        return [path for path, job in producers.items() if job not in upstream]
+
+    def spec(self, job: RuleJob) -> Spec:
+        if job not in self._specs:
+            self._specs[job] = self._step_spec(job) if self.of(job) else self._ordinary_spec(job)
+        return self._specs[job]
+
+    def ordinary_among(self, paths: Iterable[str]) -> dict[str, str]:
+        """The names of those that no step makes, each with the rule that does, or with ""."""
+        jobs = {self.name(path): self.engine.producer(path) for path in paths}
+        return {
+            name: job.rule_name if job else "" for name, job in jobs.items() if not self.of(job)
+        }
+
+    def _step_spec(self, job: RuleJob) -> Spec:
+        function, driver = self.given(job, "function"), self.given(job, "driver") or None
+        modules = [name.partition(":")[0] for name in (function, driver) if name]
+        if absent := [module for module in modules if not locate(module)]:
+            raise UserError(f"rule {job.rule_name} needs {absent[0]}, which does not exist")
+        outputs = self._named(job, job.named_outputs)
+        names = flatten(outputs)
+        if len(names) < len(job.outputs) or any(name.startswith("../") for name in names):
+            raise UserError(
+                f"rule {job.rule_name} is a step, so each output needs a name and a place in the "
+                'results folder, as in table=result("tables/mine.csv")'
+            )
+        described = {"outputs": paths} if (paths := self.describes(job)) else {}
+        return Spec(
+            job.rule_name,
+            job.name,
+            function,
+            driver,
+            _as_json(self.given(job, "options")),
+            _as_json(self.given(job, "settings")),
+            self._named(job, {**self.given(job, "reads"), **described}),
+            outputs,
+            {label: self.hash_of(path) for label, path in self.locations(job).items()},
+            *fingerprint(modules),
+            self.ordinary_among([*self.reads(job), *paths]),
+        )
+
+    def _ordinary_spec(self, job: RuleJob) -> Spec:
+        """Its params and code. Its inputs are Snakemake's to find, so only its record has them."""
+        directive, text = job.code
+        params = to_jsonable_python(job.params, fallback=lambda value: type(value).__name__)
+        return Spec(
+            job.rule_name,
+            job.name,
+            directive,
+            driver=None,
+            options={},
+            settings=_as_json(params),
+            inputs={},
+            outputs={"outputs": list(map(self.name, job.outputs))},
+            files={},
+            code={directive: hashlib.sha256(text).hexdigest()},
+            libraries={},
+        )
+
+    def _named(self, job: RuleJob, patterns: Mapping[str, Any]) -> Named:
+        def name(pattern: str) -> str:
+            return self.name(job.fill(pattern))
+
+        return {
+            key: name(item) if isinstance(item, str) else list(map(name, item))
+            for key, item in patterns.items()
+        }
+
+
+def _as_json(value: Any) -> dict[str, Any]:
+    return json.loads(json.dumps(to_jsonable_python(value), sort_keys=True))

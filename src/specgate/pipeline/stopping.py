@@ -1,0 +1,65 @@
+"""Start Snakemake so that Ctrl-C or SIGTERM ends it, and all that it has started."""
+
+import signal
+import subprocess
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+# Seconds to end by itself after Ctrl-C, which the terminal has sent to it too, and to tidy up.
+FIRST_WAIT, LAST_WAIT = 2, 8
+
+
+class Stopped(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        self.status = 128 + number
+
+
+@contextmanager
+def started(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[str]]:
+    """As `subprocess.Popen`. A signal to this process raises `Stopped`, once the child is gone."""
+    numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # under nohup
+        numbers.pop()
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
+
+    def stop(number: int, _: object) -> None:
+        for other in numbers:
+            signal.signal(other, signal.SIG_IGN)
+        raise Stopped(number)
+
+    before = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        with subprocess.Popen(command, text=True, errors="replace", **options) as child:
+            try:
+                yield child
+                child.wait()
+            except Stopped as stopped:
+                _interrupt(child, FIRST_WAIT if stopped.status == 128 + signal.SIGINT else 0)
+                raise
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _interrupt(child: subprocess.Popen[str], patience: float) -> None:
+    """Do as Ctrl-C does. On SIGTERM, Snakemake would wait for its jobs, however long they take."""
+    import psutil
+
+    try:
+        family = [parent := psutil.Process(child.pid), *parent.children(recursive=True)]
+    except psutil.NoSuchProcess:
+        return
+    # Reading its pipe keeps it from blocking on a message.
+    with suppress(subprocess.TimeoutExpired):
+        child.communicate(timeout=patience)
+    for number, wait in ((signal.SIGINT, LAST_WAIT), (signal.SIGKILL, 1)):
+        with suppress(psutil.NoSuchProcess):
+            family += parent.children(recursive=True)
+        for process in dict.fromkeys(family):
+            with suppress(psutil.Error):
+                process.send_signal(number)
+        with suppress(subprocess.TimeoutExpired):
+            child.communicate(timeout=wait)
