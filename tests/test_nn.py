@@ -26,9 +26,11 @@ def device(request):
     return request.param
 
 
-@pytest.fixture(params=["kernel", "formula", "forward mode"])
+@pytest.fixture(params=["kernel", "outer products", "formula", "forward mode"])
 def every_route(request, monkeypatch):
-    """Repeats a test with the code that ordinary calls, `vmap` and `jvp` would each run."""
+    """Repeats a test with the code that few channels, many, `vmap` and `jvp` would each run."""
+    if request.param == "outer products":
+        monkeypatch.setattr("specgate.nn.formula.VECTOR_CHANNELS", 1)
     if request.param == "formula":
         monkeypatch.setattr("specgate.nn.autograd._is_ordinary", lambda *tensors: False)
     with forward_ad.dual_level() if request.param == "forward mode" else nullcontext():
@@ -145,8 +147,8 @@ def test_a_backward_pass_can_be_batched_or_carry_a_tangent(noise):
 
 
 @pytest.mark.parametrize("memory_format", FORMATS, ids=str)
-@pytest.mark.parametrize("shape", [(7, 7), (3, 8), (8, 5), (14, 14), (9, 20), (20, 4)], ids=str)
-@pytest.mark.parametrize("maps_in_a_block", [1, 4, 12, 1000])
+@pytest.mark.parametrize("shape", [(7, 7), (3, 8), (8, 5), (12, 14), (4, 20), (20, 4)], ids=str)
+@pytest.mark.parametrize("maps_in_a_block", [1, 17, 40, 1000])
 def test_photographs_in_blocks_of_any_size(
     monkeypatch, device, memory_format, shape, maps_in_a_block
 ):
@@ -156,7 +158,7 @@ def test_photographs_in_blocks_of_any_size(
     patches = photograph.unfold(0, shape[0], 9).unfold(1, shape[1], 9)
     x, upstream = (
         maps.contiguous(memory_format=memory_format)
-        for maps in (patches[:5, :6], patches[5:10, :6])
+        for maps in (patches[:5, :20], patches[5:10, :20])
     )
     for ours, theirs, above in [(layer, by_svd, upstream), (gate, svd_gate, upstream[..., 0, 0])]:
         output, slope = torch.autograd.functional.vjp(ours, x, above)
@@ -177,7 +179,7 @@ def test_only_the_input_and_six_numbers_a_channel_are_kept(noise, function, dtyp
 @pytest.mark.parametrize("memory_format", FORMATS, ids=str)
 @pytest.mark.parametrize("side", [4, 10])
 def test_the_output_may_be_overwritten_and_nothing_else_is(noise, memory_format, side):
-    x, upstream = (noise(2, 3, side, side).to(memory_format=memory_format) for _ in range(2))
+    x, upstream = (noise(2, 16, side, side).to(memory_format=memory_format) for _ in range(2))
     before = torch.stack([x, upstream])
     _, slope = torch.autograd.functional.vjp(lambda x: layer(x).mul_(2), x, upstream)
     assert_within(slope, 2 * torch.autograd.functional.vjp(by_svd, x, upstream)[1], atol=1e-13)
@@ -277,10 +279,11 @@ def test_refusals_name_the_cause():
             layer(torch.ones(shape))
 
 
-def test_per_sample_gradients_by_vmap(noise):
-    x = noise(3, 2, 4, 5)
+@pytest.mark.parametrize("channels", [2, 16])
+def test_per_sample_gradients_by_vmap(noise, channels):
+    x = noise(3, channels, 4, 5)
     per_sample = torch.func.vmap(torch.func.grad(lambda image: layer(image[None]).sum()))
-    assert_within(per_sample(x), gradient(layer, x), atol=1e-14)
+    assert_within(per_sample(x), gradient(by_svd, x), atol=1e-14)
 
 
 def test_compiled_as_one_graph_even_under_autocast(noise, device):
@@ -339,9 +342,9 @@ def operations(x):
 @pytest.mark.parametrize("device", ["meta", pytest.param("cuda", marks=needs_cuda)])
 def test_only_a_cpu_works_in_blocks(monkeypatch, device, memory_format):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
-    monkeypatch.setattr(kernel, "BLOCK_PIXELS_PER_THREAD", 1)
-    for side, on_a_cpu in [(7, 0), (14, 3 * 6)]:
-        x = torch.ones(2, 3, side, side).to(memory_format=memory_format)
+    for side, on_a_cpu in [(7, 0), (14, 3 * 2)]:
+        monkeypatch.setattr(kernel, "BLOCK_PIXELS_PER_THREAD", 16 * side**2)
+        x = torch.ones(2, 16, side, side).to(memory_format=memory_format)
         assert operations(x.to(device)).count("bmm") == 3
         assert "channel_shuffle" not in operations(x.to(device))
         assert operations(x).count("bmm") == on_a_cpu  # control

@@ -16,7 +16,7 @@ def evaluate(x: Tensor, weighted: bool) -> Tensor:
     # compiler, and PyTorch would take its own forward derivative to be zero.
     if torch.compiler.is_exporting() or _in_forward_mode():
         gate = formula.summarize(x).gate
-        return (x * gate).to(x.dtype) if weighted else gate
+        return formula.weigh(x, gate) if weighted else gate
     return _Gate.apply(x, weighted)[0]
 
 
@@ -27,8 +27,9 @@ class _Gate(torch.autograd.Function):
 
     @staticmethod
     def forward(x: Tensor, weighted: bool) -> tuple[Tensor, Tensor]:
-        summary = kernel.summarize(x) if _is_ordinary(x) else formula.summarize(x)
-        output = (x * summary.gate).to(x.dtype) if weighted else summary.gate
+        route = kernel if _is_ordinary(x) else formula
+        summary = route.summarize(x)
+        output = route.weigh(x, summary.gate) if weighted else summary.gate
         return output, torch.stack(summary)
 
     @staticmethod
@@ -42,8 +43,8 @@ class _Gate(torch.autograd.Function):
         x, numbers = ctx.saved_tensors
         if torch.is_grad_enabled():  # for higher derivatives, the summary must depend on x
             return formula.backward(x, formula.summarize(x), upstream, ctx.weighted), None
-        backward = kernel.backward if _is_ordinary(x, upstream) else formula.backward
-        return backward(x, Summary(*numbers.unbind()), upstream, ctx.weighted), None
+        route = kernel if _is_ordinary(x, upstream) else formula
+        return route.backward(x, Summary(*numbers.unbind()), upstream, ctx.weighted), None
 
 
 def _is_ordinary(*tensors: Tensor) -> bool:

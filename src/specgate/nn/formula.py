@@ -14,6 +14,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 PIXELS = (2, 3)
 SMALL_SIDE = 8
+VECTOR_CHANNELS = 16  # fewer do not fill a vector register
 
 
 class Summary(NamedTuple):
@@ -36,6 +37,10 @@ def summarize(x: Tensor) -> Summary:
     energy = G.diagonal(dim1=2, dim2=3).sum(2)[..., None, None]
     squares = (G * G).sum(PIXELS, keepdim=True)
     return Summary(middle, scale, mean, *from_gram(energy, squares, min(x.shape[2], x.shape[3])))
+
+
+def weigh(x: Tensor, gate: Tensor) -> Tensor:
+    return (x * gate).to(x.dtype)
 
 
 def backward(x: Tensor, summary: Summary, upstream: Tensor, weighted: bool) -> Tensor:
@@ -93,13 +98,16 @@ def upright(maps: Tensor) -> Tensor:
 
 
 def is_wide(maps: Tensor) -> bool:
+    """Whether ZZᵀ is small enough to prefer to ZᵀZ, which MKL makes about twice as fast."""
     # A plain comparison would tie an export to one aspect ratio.
-    return statically_known_true(maps.shape[3] > maps.shape[2])
+    return statically_known_true(2 * maps.shape[3] > 3 * maps.shape[2])
 
 
 def is_small(maps: Tensor) -> bool:
     """Whether a sum of outer products beats the batched matrix product, as on a CPU it can."""
-    return maps.is_cpu and all(statically_known_true(side <= SMALL_SIDE) for side in maps.shape[2:])
+    _, channels, height, width = maps.shape
+    conditions = (height <= SMALL_SIDE, width <= SMALL_SIDE, channels >= VECTOR_CHANNELS)
+    return maps.is_cpu and all(statically_known_true(condition) for condition in conditions)
 
 
 def _product(A: Tensor, B: Tensor) -> Tensor:

@@ -31,6 +31,14 @@ def summarize(x: Tensor) -> Summary:
     return Summary(middle, scale, mean, *from_gram(energy, squares, min(x.shape[2:])))
 
 
+def weigh(x: Tensor, gate: Tensor) -> Tensor:
+    """`gate` times x. In half precision, this makes no float32 tensor of x's size."""
+    output = torch.empty_like(x)
+    for maps, factor, out in _blocks(x, gate, output):
+        torch.mul(maps, factor, out=out)
+    return output
+
+
 def backward(x: Tensor, summary: Summary, upstream: Tensor, weighted: bool) -> Tensor:
     """The gradient with respect to x, given that with respect to g(x) x if `weighted`, or g(x)."""
     gradient = torch.empty_like(x)
@@ -79,11 +87,11 @@ def _blocks(x: Tensor, *others: Tensor) -> Iterator[tuple[Tensor, ...]]:
     _, channels, height, width = x.shape
     maps = torch.get_num_threads() * max(1, BLOCK_PIXELS_PER_THREAD // (height * width))
     images = max(1, maps // channels)
-    for batch in zip(*(tensor.split(images) for tensor in (x, *others)), strict=True):
+    for batch in zip(*(torch.split(tensor, images) for tensor in (x, *others)), strict=True):
         if maps >= channels:
             yield batch
         else:
-            yield from zip(*(tensor.split(maps, dim=1) for tensor in batch), strict=True)
+            yield from zip(*(torch.split(tensor, maps, 1) for tensor in batch), strict=True)
 
 
 def _scaled(x: Tensor, middle: Tensor, scale: Tensor) -> Tensor:
@@ -94,20 +102,19 @@ def _scaled(x: Tensor, middle: Tensor, scale: Tensor) -> Tensor:
 
 
 def _gram(Z: Tensor) -> Tensor:
-    # For square maps either would do, but MKL takes about twice as long over ZZᵀ.
     return _product(Z, Z.mT) if is_wide(Z) else _product(Z.mT, Z)
 
 
 def _product(A: Tensor, B: Tensor) -> Tensor:
     """A @ B. Autocast leaves it alone, as it does every operation that is given its output."""
     shape = (*A.shape[:3], B.shape[3])
-    if not is_small(A):
+    if not (is_small(A) and is_small(B)):
         out = A.new_empty(shape)
         torch.bmm(A.flatten(0, 1), B.flatten(0, 1), out=out.flatten(0, 1))
         return out
     # With channels last, each of these steps is vectorized across the channels.
     out = torch.empty(shape, dtype=A.dtype, device=A.device, memory_format=torch.channels_last)
-    columns, rows = A.split(1, dim=3), B.split(1, dim=2)
+    columns, rows = torch.split(A, 1, dim=3), torch.split(B, 1, dim=2)
     torch.mul(columns[0], rows[0], out=out)
     for column, row in zip(columns[1:], rows[1:], strict=True):
         out.addcmul_(column, row)
