@@ -64,6 +64,7 @@ FORMS = {
     "trailing delimiter": "w,x,y,z\n" + PLAIN.replace("\n", ",\n"),
     "titles": "# run 3, cold\nLayer 2,,,,\n\n" + frame().to_csv(),
     "comments": '# a, b, c, d\n#5" screen\n' + PLAIN.replace("\n", "\n# 1, 2; 3, 4, 5\n#\n"),
+    "rows that are commented out": "#w,x,y,z\n#a,b,c,d\n" + PLAIN + "#0.5,1,2,3\n",
     "comments above a header": "# rows: 12, of: 4, by, a, script\n" + frame(columns=None).to_csv(),
     "an index called #": frame(index=SHUFFLED, name="#").to_csv(),
     "labels that start with #": frame(index=[f"#ff00{i}0" for i in range(12)]).to_csv(),
@@ -91,6 +92,14 @@ def test_labels_are_the_same_in_every_encoding(read, encoding, word, rare):
     table = read(frame(columns=list("abcd"), index=labels).to_csv(sep="\t"), encoding)
     assert table.labels == tuple(labels)
     np.testing.assert_array_equal(table.read(), X)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_labels_need_not_look_like_words(read, encoding):
+    rng = np.random.default_rng(4)
+    for _ in range(40):
+        labels = ["x" + "".join(rng.choice(list("éçßÅµ°€abc_-.1"), 3)) for _ in range(2)]
+        assert read(f"{labels[0]},0.125\n{labels[1]},0.5\n", encoding).labels == tuple(labels)
 
 
 @pytest.mark.parametrize("encoding", ["shift_jis", "cp1251", "gbk"])
@@ -199,6 +208,7 @@ def test_one_column_with_decimal_commas_is_not_taken_for_two(read):
         ("nan,nan\n1.5,2.5\n0.5,1.5\n", "line 1, column 1 .* no finite value"),
         ("a,b\n1.5,2.5\n0.5,1.5\n0.1", "line 4 has 1 cells where most have 2"),
         ("n,b\nx,2.5\ny,1.5\nTotal,4.0\n", r"line 4 \(Total\) is no stimulus"),
+        ("a,b\n1.5,2.5\n#N/A,0.5\n0.1,0.2\n", "line 3, column 1 .* no finite value"),
         ("a,b\n", "no numbers"),
         ("\n,,\n", "no rows"),
         ("1\0,\x002\0", "not UTF-8"),

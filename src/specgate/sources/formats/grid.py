@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from specgate.sources.formats.numerals import Cells, is_number, is_text
+from specgate.sources.formats.numerals import Cells, is_missing, is_number, is_text
 
 # A comma may be a decimal mark, so it comes last and loses a tie.
 _DELIMITERS = "\t;|,"
@@ -87,7 +87,7 @@ def _has_hash(line: str) -> bool:
 
 
 def _comments(text: list[str], delimiter: str) -> dict[int, list[str]]:
-    """The cells of each comment, by its line. A full row such as `#ff0000,1,2` is no comment."""
+    """The cells of each comment, by its line. A row with a label such as `#ff0000` is none."""
 
     def cells(line: str) -> list[str]:
         return next((row.cells for row in _split([line], delimiter)), [])
@@ -96,12 +96,16 @@ def _comments(text: list[str], delimiter: str) -> dict[int, list[str]]:
     if not marked:
         return {}
     filled = [line for line in text if line.strip()]
-    width = len(cells(([line for line in filled if not _has_hash(line)] or filled)[-1]))
-    return {
-        number: cells(line.lstrip("# "))
-        for number, line in marked.items()
-        if re.match("#+( |$)", line) or len(cells(line)) != width
-    }
+    typical = cells(([line for line in filled if not _has_hash(line)] or filled)[-1]) or [""]
+
+    def is_row(line: str) -> bool:
+        first, *others = cells(line)
+        if re.match("#+( |$)", line) or len(others) != len(typical) - 1:
+            return False
+        is_label = not is_number(typical[0]) and any(map(is_number, others))
+        return is_label or is_missing(first)  # Excel's #N/A must not cost a stimulus
+
+    return {number: cells(line.lstrip("# ")) for number, line in marked.items() if not is_row(line)}
 
 
 def _split(text: list[str], delimiter: str) -> Iterator[_Row]:

@@ -1,6 +1,5 @@
 """The tensors in a file of `torch.save`, loaded so that no code in it can run."""
 
-import pickle
 import re
 import warnings
 from collections.abc import Iterator, Mapping
@@ -21,7 +20,9 @@ def torch_arrays(path: Path) -> list[StoredArray]:
     try:
         with warnings.catch_warnings(action="ignore"):
             saved = torch.load(path, "cpu", weights_only=True, mmap=is_zipfile(path))
-    except (pickle.UnpicklingError, RuntimeError, LookupError) as error:
+    except (PermissionError, MemoryError):
+        raise
+    except Exception as error:  # a damaged pickle can raise any
         if "weights_only" not in str(error):
             raise damaged(path, error) from error
         found = re.search(r"GLOBAL ([\w.]+)", str(error))

@@ -23,7 +23,7 @@ from specgate.sources.formats.names import suffix_of
 MAX_VALUES = 500_000_000
 
 _SIGNS_OF_DAMAGE = (
-    *(OSError, EOFError, ValueError, RuntimeError),
+    *(OSError, EOFError, ValueError, KeyError, RuntimeError),
     *(BadZipFile, zlib.error, lzma.LZMAError),
 )
 

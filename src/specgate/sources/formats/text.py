@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 from collections.abc import Callable
+from math import inf
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -23,7 +24,11 @@ def read_lines(path: Path, limit: int) -> list[str]:
         content = io.BufferedReader(stream).read(limit + 1)
     if len(content) > limit:
         raise UserError(f"{path} is over the limit of {limit:,} bytes for a table; save it as .npy")
-    text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=float("inf")).best()
+    readings = from_bytes(
+        content, threshold=inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    # The first that fits. The library's own choice goes by prose, and takes `1cé` for `1cÃ©`.
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding))
     return io.StringIO(str(text), newline=None).readlines()
 
 
