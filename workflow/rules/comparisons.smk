@@ -1,42 +1,105 @@
-# Users' own representations, from `comparisons:` in the config.
+# Users' own networks and representations, from `comparisons:` in the config.
 
-from specgate.pipeline.comparisons import comparison_job
+from functools import cache
+
+from specgate.pipeline.comparisons import (
+    comparison_needs,
+    features_name,
+    features_needs,
+    page_pictures,
+)
 
 COMPARISONS = section(
-    "Your comparisons", "Whether linear readouts can tell your representations apart."
+    "Your comparisons", "How alike your representations are, how sure that is, and in what."
 )
-COMPARISON_CAPTION = dict(
-    zip(("title", "caption"), caption_of("specgate.report.figures.comparison"))
-)
+COMPARISON_FIGURES = {
+    "similarity": caption_of("specgate.report.figures.layer_pairs"),
+    "gap": caption_of("specgate.report.figures.comparison"),
+}
+# Named by what they depend on, so that a change to one side leaves the other's alone.
+COMPARED_NETWORKS = {
+    features_name(network): network
+    for comparison in settings.comparisons.values()
+    for network in comparison.networks.values()
+}
 
 
 def compared(name):
     return result(f"comparisons/{{comparison}}/{name}")
 
 
-def job_of(wildcards):
-    return comparison_job(settings.comparisons[wildcards.comparison], settings.locate)
+def features_of(name):
+    networks = settings.comparisons[name].networks
+    return {side: result(f"features/{features_name(each)}.nc") for side, each in networks.items()}
+
+
+@cache
+def network_needs(name):
+    return features_needs(COMPARED_NETWORKS[name], settings)
+
+
+@cache
+def pair_needs(name):
+    return comparison_needs(settings.comparisons[name], settings.locate)
+
+
+def comparison_page_settings(wildcards):
+    folder = f"comparisons/{wildcards.comparison}"
+    figures = {
+        name: {"output": f"{folder}/{name}.png", "title": title, "caption": caption}
+        for name, (title, caption) in COMPARISON_FIGURES.items()
+    }
+    return {"name": wildcards.comparison, "figures": figures}
+
+
+def comparison_page_files(wildcards):
+    pictures = page_pictures(settings.comparisons[wildcards.comparison], settings)
+    return page_templates("comparison.html") | pictures
 
 
 wildcard_constraints:
     comparison="|".join(settings.comparisons) or "(?!)",
+    compared_network="|".join(COMPARED_NETWORKS) or "(?!)",
+
+
+rule network_features:
+    """Run a network on the pictures, and pool each layer."""
+    input:
+        step(
+            "specgate.experiments.picture_features:run",
+            driver="specgate.pipeline.drivers.comparisons:features",
+            files=lambda w: network_needs(w.compared_network).files,
+            settings=lambda w: network_needs(w.compared_network).settings,
+            options=lambda w: network_needs(w.compared_network).options,
+        ),
+    output:
+        features=result("features/{compared_network}.nc"),
+    log:
+        log_file("network_features/{compared_network}"),
+    threads: 1
+    resources:
+        mem_mb=8000,
+        runtime=240,
+    shell:
+        RUN
 
 
 rule compare:
-    """Give the verdict, its witness and the scores for each pair of arrays."""
+    """Give the statistics, the verdict and the scores for each pair of layers."""
     input:
         step(
             "specgate.experiments.comparison:run",
-            driver=DATASET,
-            files=lambda w: job_of(w)[0],
-            settings=lambda w: job_of(w)[1],
+            driver="specgate.pipeline.drivers.comparisons:pairs",
+            reads=lambda w: features_of(w.comparison),
+            files=lambda w: pair_needs(w.comparison).files,
+            settings=lambda w: pair_needs(w.comparison).settings,
         ),
     output:
         comparison=compared("comparison.nc"),
         witness=compared("witness.nc"),
     log:
         log_file("compare/{comparison}"),
-    threads: 1
+    threads: 4
     resources:
         mem_mb=16000,
         runtime=120,
@@ -45,16 +108,17 @@ rule compare:
 
 
 rule figure_comparison:
-    """Draw the gap against b, and the layers against each other."""
+    """Draw the layers against each other, and the gap against b."""
     input:
         step(
-            "specgate.report.figures.comparison:draw",
-            driver=FIGURE,
+            "specgate.report.figures.comparison:drawings",
+            driver="specgate.pipeline.drivers.figures:figures",
             reads={"comparison": compared("comparison.nc")},
             options={"dpi": settings.figures.dpi},
         ),
     output:
-        files=[compared(f"gap.{suffix}") for suffix in settings.figures.formats],
+        similarity=[compared(f"similarity.{suffix}") for suffix in settings.figures.formats],
+        gap=[compared(f"gap.{suffix}") for suffix in settings.figures.formats],
     log:
         log_file("figure_comparison/{comparison}"),
     threads: 1
@@ -71,12 +135,9 @@ rule comparison_report:
         step(
             "specgate.report.comparison_page:write_page",
             driver=WITH_RECORDS,
-            describes=[*rules.compare.output, compared("gap.png")],
-            settings=lambda w: {
-                "name": w.comparison,
-                "figure": {"output": f"comparisons/{w.comparison}/gap.png", **COMPARISON_CAPTION},
-            },
-            files=page_templates("comparison.html"),
+            describes=[*rules.compare.output, compared("similarity.png"), compared("gap.png")],
+            settings=comparison_page_settings,
+            files=comparison_page_files,
         ),
     output:
         page=compared("report.html"),
@@ -92,5 +153,5 @@ rule comparison_report:
 
 for name in sorted(settings.comparisons):
     made = [*rules.compare.output, *rules.figure_comparison.output, *rules.comparison_report.output]
-    COMPARISONS.add(expand(made, comparison=name))
+    COMPARISONS.add([*features_of(name).values(), *expand(made, comparison=name)])
     COMPARISONS.show(result(f"comparisons/{name}/report.html"), name)

@@ -2,24 +2,48 @@
 
 import argparse
 import json
+import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from specgate.cli.naming import unused_name
 from specgate.cli.parser import Commands
+from specgate.errors import UserError
+from specgate.networks.planning import is_code, require_libraries
+from specgate.references import parse_reference, with_place
+
+if TYPE_CHECKING:
+    from specgate.pipeline.comparisons import Needs
+    from specgate.settings.readouts import Comparison, NetworkSide
 
 EXAMPLES = """\
-X and Y are .npy, .npz, netCDF, safetensors or CSV files with a row for each stimulus. FILE:NAME
-picks one array; without it, every array in the file is compared.
+A side is either a file of arrays or a table, with a row for each stimulus, or a folder of pictures
+with a model. FILE:NAME picks one array; without it, every array in the file is compared.
 
 examples:
   specgate compare before.npy after.npy
-  specgate compare model.safetensors:layer3 recordings.csv -b 0 --json
-  specgate compare first_run.npz second_run.npz --out comparison
+  specgate compare first_run.npz second_run.npz:layer3 -b 0 --json
+  specgate compare "my photos" --x-model timm/resnet18.a1_in1k \\
+      --y-model facebook/dinov2-small --out comparison
+  specgate compare "my photos" recordings.csv --x-model net.py:build --x-weights best.pt
 """
+PATH_KEYS = ("x", "y", "x_weights", "y_weights")
+POOLS = ["mean", "max", "class", "flatten"]
+NETWORK_OPTIONS: dict[str, dict[str, Any]] = {
+    "model": {"metavar": "MODEL", "help": "a name on the hub, a folder, or FILE.py:FUNCTION"},
+    "weights": {"metavar": "FILE", "help": "the state_dict for FILE.py:FUNCTION"},
+    "layer": {
+        "action": "append",
+        "metavar": "NAME",
+        "help": "a layer; repeat it for more (default: the main blocks)",
+    },
+    "layout": {"metavar": "AXES", "help": "such as NHWC, for a layer that is refused without"},
+    "pool": {"choices": POOLS, "help": "how a layer's maps become features (default: mean)"},
+}
 TABLE_OPTIONS: dict[str, dict[str, Any]] = {
     "header": {"choices": ["yes", "no"], "help": "whether the first row names the columns"},
     "index": {"type": int, "metavar": "N", "help": "how many leading columns label the stimuli"},
@@ -29,20 +53,36 @@ TABLE_OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def add_to(commands: Commands) -> None:
-    about = "say whether linear readouts can tell two representations apart"
+    about = "say how alike two networks or representations are, how sure that is, and in what"
     parser = commands.add_parser("compare", help=about, description=about, epilog=EXAMPLES)
-    parser.add_argument("x", metavar="X", help="FILE or FILE:NAME")
-    parser.add_argument("y", metavar="Y", help="likewise")
-    parser.add_argument("-a", "--a", type=float, help="weight of the covariance (default: 1)")
-    parser.add_argument("-b", "--b", type=float, help="the ridge; 0 is CCA (default: 0.01)")
-    parser.add_argument(
-        "--tolerance", type=float, help="largest relative residual of a match (default: rounding)"
-    )
+    parser.add_argument("x", metavar="X", help="FILE, FILE:NAME or a folder of pictures")
+    y = parser.add_argument("y", metavar="Y", help="likewise (default with two models: X)")
+    y.required = False  # with nargs="?", no option could stand between X and Y
     parser.add_argument("--json", action="store_true", help="print JSON, for programs")
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="save the witness, a figure and a report here"
+        "--out", type=Path, metavar="DIR", help="save the features, figures and a report here"
     )
     parser.add_argument("--name", help="its name in DIR/comparisons/ (default: after X and Y)")
+    parser.add_argument(
+        "--permutations", type=int, metavar="N", help="shuffles behind a p-value (default: 1000)"
+    )
+    parser.add_argument("--seed", type=int, help="of the shuffles and the folds (default: 0)")
+
+    networks = parser.add_argument_group("networks", "For Y, write --y-model and so on.")
+    for option, spec in NETWORK_OPTIONS.items():
+        networks.add_argument(f"--x-{option}", **spec)
+        networks.add_argument(f"--y-{option}", **spec).help = argparse.SUPPRESS
+    networks.add_argument("--pool", choices=POOLS, help="the same, for both sides")
+
+    verdict = parser.add_argument_group("the verdict")
+    verdict.add_argument("-a", "--a", type=float, help="weight of the covariance (default: 1)")
+    verdict.add_argument("-b", "--b", type=float, help="the ridge; 0 is CCA (default: 0.01)")
+    verdict.add_argument(
+        "--tolerance", type=float, help="largest relative residual of a match (default: rounding)"
+    )
+    verdict.add_argument(
+        "--normalize", action="store_true", default=None, help="ignore each side's overall scale"
+    )
     tables = parser.add_argument_group(
         "ambiguous CSV files", "For one side alone, write --x-header, --y-index and so on."
     )
@@ -54,14 +94,10 @@ def add_to(commands: Commands) -> None:
 
 
 def compare(options: Namespace) -> int:
-    from specgate.report.comparison import as_json, in_words
+    from specgate.report.comparison import as_json
+    from specgate.report.comparison_text import in_words
 
-    given = {key: value for key, value in vars(options).items() if value is not None}
-    entry = {key: value for key, value in given.items() if key in ("x", "y", "a", "b", "tolerance")}
-    for side in "xy":
-        table = {key: given.get(f"{side}_{key}", given.get(key)) for key in TABLE_OPTIONS}
-        if table := {key: value for key, value in table.items() if value is not None}:
-            entry[f"{side}_table"] = table
+    entry = _entry({key: value for key, value in vars(options).items() if value is not None})
     if options.out:
         from specgate.store import open_dataset
 
@@ -75,34 +111,93 @@ def compare(options: Namespace) -> int:
     return 0
 
 
-def _job(entry: dict[str, Any]) -> tuple[dict[str, Path], dict[str, Any]]:
-    from specgate.pipeline.comparisons import comparison_job
+def _entry(given: dict[str, Any]) -> dict[str, Any]:
+    """The options as the config spells them."""
+    if "y" not in given and not ("x_model" in given and "y_model" in given):
+        raise UserError("compare needs X and Y, or pictures with --x-model and --y-model")
+    keys = ["x", "y", "a", "b", "tolerance", "normalize", "permutations", "seed"]
+    keys += [f"{side}_{option}" for side in "xy" for option in NETWORK_OPTIONS]
+    entry = {"x": given["x"], "y": given["x"]} | {key: given[key] for key in keys if key in given}
+    models = [side for side in "xy" if f"{side}_model" in given]
+    if "pool" in given and not models:
+        raise UserError("--pool needs a model; saved arrays are compared as they are")
+    for side in "xy":
+        if layers := entry.pop(f"{side}_layer", None):
+            entry[f"{side}_layers"] = layers
+        if side in models and "pool" in given:
+            entry.setdefault(f"{side}_pool", given["pool"])
+        table = {key: given.get(f"{side}_{key}", given.get(key)) for key in TABLE_OPTIONS}
+        if table := {key: value for key, value in table.items() if value is not None}:
+            entry[f"{side}_table"] = table
+    return entry
+
+
+def _checked(entry: dict[str, Any]) -> "tuple[Comparison, Needs]":
+    from specgate.pipeline.comparisons import comparison_needs
     from specgate.settings.model import validate_section
     from specgate.settings.readouts import Comparison
 
-    return comparison_job(validate_section(Comparison, entry), Path)
+    comparison = validate_section(Comparison, entry)
+    return comparison, comparison_needs(comparison, Path)
 
 
 def _at_once(entry: dict[str, Any]) -> Any:
     from specgate.experiments.comparison import run
 
-    files, settings = _job(entry)
-    with redirect_stdout(sys.stderr):  # where the progress bar goes
-        return run(files=files, **settings)["comparison"]
+    comparison, needs = _checked(entry)
+    with redirect_stdout(sys.stderr):  # where the progress bars go
+        features = {side: _features(network) for side, network in comparison.networks.items()}
+        return run(files=needs.files, features=features, **needs.settings)["comparison"]
+
+
+def _features(side: "NetworkSide") -> Any:
+    from specgate.pipeline.comparisons import list_pictures
+
+    listing = list_pictures(side, Path, results=Path(os.devnull))
+    require_libraries(side.model)
+
+    from specgate.experiments.picture_features import picture_features
+    from specgate.networks.loading import load
+
+    network = load(side.model, weights=side.weights, layout=side.layout)
+    return picture_features(network, listing.files, side.layers, side.pool, listing.skipped)
 
 
 def _in_workflow(entry: dict[str, Any], out: Path, name: str | None) -> Path:
-    """Build the comparison, in place of an earlier one of the same arrays. Return its folder."""
+    """Build the comparison, in place of an earlier one of the same sides. Return its folder."""
     from specgate.pipeline.workspace import Workspace
 
-    _, settings = _job(entry)  # which names a mistake as the user typed it
+    _, needs = _checked(entry)  # which names a mistake as the user typed it
     workspace = Workspace(out)
-    paths = {side: workspace.config_path(entry[side]) for side in "xy"}
+    paths = {key: workspace.config_path(entry[key]) for key in PATH_KEYS if key in entry}
+    for key in ("x_model", "y_model"):
+        if key in entry:
+            paths[key] = _model_in_config(entry[key], workspace.config_path)
     known = workspace.config.get("comparisons") or {}
-    same = (key for key, other in known.items() if other and paths.items() <= other.items())
-    arrays = [settings["sides"][side]["arrays"][0] for side in "xy"]
-    parts = [f"{Path(label).stem} {array or ''}" for label, array in arrays]
+    identity = (*PATH_KEYS, "x_model", "y_model")
+    same = (
+        name
+        for name, other in known.items()
+        if other and all(other.get(key) == paths.get(key) for key in identity)
+    )
+    parts = [_short_name(needs.settings["sides"][side]) for side in "xy"]
     name = name or next(same, None) or unused_name(parts, known, "comparison")
     workspace.define("comparisons", name, entry | paths)
     workspace.build([f"comparisons/{name}/report.html"])
     return out / "comparisons" / name
+
+
+def _model_in_config(model: str, config_path: Callable[[str], str]) -> str:
+    """A folder and a file of code are paths. A name on the hub is not."""
+    if Path(model).is_dir():
+        return config_path(model)
+    if is_code(model) and (where := parse_reference(model).where).endswith(".py"):
+        return with_place(model, config_path(where))
+    return model
+
+
+def _short_name(side: dict[str, Any]) -> str:
+    if "title" in side:
+        return side["title"]
+    label, array = side["arrays"][0]
+    return f"{Path(label.partition('/')[2]).with_suffix('')} {array or ''}"

@@ -1,27 +1,127 @@
-"""From a comparison in the config to the arguments of its step."""
+"""From a comparison in the config to the arguments of its steps."""
 
-from collections.abc import Callable
+import hashlib
+import os
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from specgate.errors import UserError
-from specgate.settings.readouts import Comparison
-from specgate.sources.formats.names import split_source
+from specgate.networks.planning import folder_files, is_code, pin_revision, require_libraries
+from specgate.pipeline.usercode import plan_code
+from specgate.references import parse_reference, with_place
+from specgate.settings import Settings
+from specgate.settings.readouts import Comparison, NetworkSide
+from specgate.sources.formats.names import IMAGE_SUFFIXES, split_source
+from specgate.sources.listing import Listing, _distinct_tails, list_sources
+
+Locate = Callable[[str], Path]
 
 
-def comparison_job(
-    comparison: Comparison, locate: Callable[[str], Path]
-) -> tuple[dict[str, Path], dict[str, Any]]:
-    """Its outside files and its settings. Neither label nor setting says where a file lies."""
-    files, sides = {}, {}
-    for side in "xy":
-        arrays = []
-        for i, source in enumerate(getattr(comparison, side)):
-            path, name = split_source(locate(source))
-            if not path.is_file():
-                raise UserError(f"{path} is not a file")
-            files[label := f"{side}{i}/{path.name}"] = path
-            arrays.append((label, name))
-        table = getattr(comparison, f"{side}_table").model_dump(exclude_none=True)
-        sides[side] = {"arrays": arrays, "table": table}
-    return files, {"sides": sides, **comparison.model_dump(include={"a", "b", "tolerance"})}
+class Needs(NamedTuple):
+    """Arguments of the planner's `step`. Neither label nor setting says where a file lies."""
+
+    files: dict[str, Path]
+    settings: dict[str, Any]
+    options: dict[str, Any]
+
+
+def comparison_needs(comparison: Comparison, locate: Locate) -> Needs:
+    networks = comparison.networks
+    picks = {
+        side: [_array_source(locate(source), side) for source in getattr(comparison, side)]
+        for side in "xy"
+        if side not in networks
+    }
+    paths = [path for each in picks.values() for path, _ in each]
+    tails = dict(zip(paths, _distinct_tails(paths), strict=True))
+    files: dict[str, Path] = {}
+    sides: dict[str, Any] = {side: {"title": text} for side, text in _titles(networks, locate)}
+    for side, picked in picks.items():
+        labels = [f"{side}{i}/{tails[path]}" for i, (path, _) in enumerate(picked)]
+        files |= {label: path for label, (path, _) in zip(labels, picked, strict=True)}
+        sides[side] = {
+            "arrays": [(label, name) for label, (_, name) in zip(labels, picked, strict=True)],
+            "table": getattr(comparison, f"{side}_table").model_dump(exclude_none=True),
+        }
+    options = {"a", "b", "tolerance", "normalize", "permutations", "seed"}
+    return Needs(files, {"sides": sides, **comparison.model_dump(include=options)}, {})
+
+
+def features_name(network: NetworkSide) -> str:
+    """Its name in `features/`. Comparisons that ask the same of a network share the file."""
+    last = re.split(r"[/\\]", network.model.rstrip("/\\"))[-1]
+    words = re.findall("[a-z0-9]+", last.lower())
+    digest = hashlib.sha256(ascii(tuple(network)).encode()).hexdigest()
+    return f"{'-'.join(words)[:40] or 'model'}-{digest[:8]}"
+
+
+def features_needs(network: NetworkSide, settings: Settings) -> Needs:
+    listing = list_pictures(network, settings.locate, Path(settings.results_dir))
+    files = labelled("pictures", listing.files)
+    model, libraries = network.model, {}
+    require_libraries(model)
+    if (folder := settings.locate(model)).is_dir():
+        files |= labelled("folder", folder_files(folder))
+        model = folder.resolve().name
+    elif is_code(model):
+        model, code, libraries = plan_code(model, settings)
+        files |= labelled("code", code)
+    else:
+        model = pin_revision(model)
+    if network.weights:
+        if not (weights := settings.locate(network.weights)).is_file():
+            raise UserError(f"the weights {network.weights!r} are not a file")
+        files[f"weights/{weights.name}"] = weights
+    chosen = {"layers": network.layers, "pool": network.pool, "layout": network.layout}
+    return Needs(
+        files, {"model": model, **chosen, "skipped": listing.skipped}, {"libraries": libraries}
+    )
+
+
+def list_pictures(network: NetworkSide, locate: Locate, results: Path) -> Listing:
+    listing = list_sources([locate(source) for source in network.sources], results)
+    if listing.arrays:
+        raise UserError(f"a model takes pictures, and {listing.arrays[0][0]!r} is an array")
+    return listing
+
+
+def page_pictures(comparison: Comparison, settings: Settings) -> dict[str, Path]:
+    """The pictures that the page may show, labelled `x/…` and `y/…`."""
+    files: dict[str, Path] = {}
+    for side, network in comparison.networks.items():
+        listing = list_pictures(network, settings.locate, Path(settings.results_dir))
+        files |= labelled(side, listing.files)
+    return files
+
+
+def labelled(kind: str, files: Mapping[str, Path]) -> dict[str, Path]:
+    return {f"{kind}/{label}": path for label, path in files.items()}
+
+
+def _array_source(source: Path, side: str) -> tuple[Path, str | None]:
+    path, name = split_source(source)
+    if os.path.isdir(path) or path.suffix.lower() in IMAGE_SUFFIXES:  # noqa: PTH112
+        raise UserError(f"{path} is not a file of arrays; for pictures, give --{side}-model")
+    if not path.is_file():
+        raise UserError(f"{path} is not a file")
+    return path, name
+
+
+def _titles(networks: Mapping[str, NetworkSide], locate: Locate) -> list[tuple[str, str]]:
+    """Each model's short name, with whatever tells it from the other side's."""
+    places = {}
+    for side, network in networks.items():
+        is_reference = is_code(network.model) and not locate(network.model).is_dir()
+        places[side] = parse_reference(network.model).where if is_reference else network.model
+    models = _distinct_tails([locate(place) for place in places.values()])
+    weights = _distinct_tails([locate(network.weights or ".") for network in networks.values()])
+    pictures = _distinct_tails([locate(network.sources[0]) for network in networks.values()])
+    titles = []
+    for i, (side, network) in enumerate(networks.items()):
+        title = models[i] if places[side] == network.model else with_place(network.model, models[i])
+        title += f" with {weights[i]}" if network.weights else ""
+        title += f" on {pictures[i]}" if len(set(pictures)) > 1 else ""
+        titles.append((side, title))
+    return titles

@@ -13,7 +13,7 @@ from specgate.readout.representation import RepresentationLike, configurations
 from specgate.readout.resampling import check_confidence, stimulus_groups
 from specgate.readout.scores import cka
 
-FEWEST_STIMULI = 5  # the estimator needs four, and the jackknife leaves one out
+FEWEST_TO_TEST = 5  # the estimator needs four, and the jackknife leaves one out
 _PAIRS_PER_STIMULUS = 128  # enough to estimate how much a single pair of stimuli varies
 _TIE = 1e-10  # a shuffle that gives the same value must count as reaching it
 
@@ -95,8 +95,8 @@ def cka_test(
     True
     """
     x, y = configurations({"X": X, "Y": Y})
-    if len(x) < FEWEST_STIMULI:
-        raise ValueError(f"too few stimuli: the test needs {FEWEST_STIMULI}, not {len(x)}")
+    if len(x) < FEWEST_TO_TEST:
+        raise ValueError(f"too few stimuli: the test needs {FEWEST_TO_TEST}, not {len(x)}")
     for name, values in (("X", x), ("Y", y)):
         Gram(values).check_structure(name)
     return cka_tests([x], [y], confidence=confidence, permutations=permutations, seed=seed)[0][0]

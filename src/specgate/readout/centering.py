@@ -13,6 +13,10 @@ from specgate.tensors import as_array
 _SAFE_ENERGY = (1e-60, 1e60)
 
 
+class UnusableValues(ValueError):
+    """An array is constant or not finite. Among many layers, that need not stop the others."""
+
+
 class Centered(NamedTuple):
     """The centered columns are `values * 2**exponent`."""
 
@@ -63,7 +67,7 @@ def check_finite(matrix: NDArray[Any], name: str) -> None:
     if not np.isfinite(matrix).all():
         row, column = np.argwhere(~np.isfinite(matrix))[0]
         kind = "NaN" if np.isnan(matrix[row, column]) else "infinity"
-        raise ValueError(
+        raise UnusableValues(
             f"{name} holds {kind}, first at stimulus {row}, feature {column} (counted from 0); "
             "drop or fill the values that are not finite"
         )
@@ -73,7 +77,7 @@ def _center_rescaled(values: Floats, name: str) -> Centered:
     check_finite(values, name)
     constant = (values == values[0]).all(axis=0)
     if constant.all():
-        raise ValueError(f"{name} is constant: every stimulus has the same features")
+        raise UnusableValues(f"{name} is constant: every stimulus has the same features")
     values[:, constant] = 0
     exponent = int(np.frexp(max(values.max(), -values.min()))[1])
     return _remove_means(np.ldexp(values, -exponent, out=values), exponent)

@@ -8,6 +8,7 @@ import scipy
 
 from specgate.aliases import Floats
 from specgate.readout.centering import as_matrix, check_finite, check_same_stimuli
+from specgate.readout.labels import check_order
 from specgate.readout.linalg import compact_rows
 from specgate.readout.representation import Representation, RepresentationLike, configurations
 from specgate.readout.resampling import Indices, stimulus_groups
@@ -59,6 +60,7 @@ def rsa(
     elif distance == "correlation":
         x, y = _unit_patterns(X, "X"), _unit_patterns(Y, "Y")
         check_same_stimuli(x.shape, y.shape)
+        check_order(X, Y)
     else:
         raise ValueError(f"distance must be 'euclidean' or 'correlation', not {distance!r}")
     groups = stimulus_groups(len(x), max_pairs, seed)

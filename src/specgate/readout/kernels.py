@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from specgate.aliases import Floats
+from specgate.readout.centering import UnusableValues
 from specgate.readout.precision import number_format, working_error
 from specgate.readout.representation import Representation, RepresentationLike, factorized
 from specgate.tensors import as_array
@@ -131,7 +132,7 @@ def kernel_root(X: Representation, a: float, b: float) -> Floats:
     check_readout(a, b)
     if b == 0:
         if X.rank == 0:
-            raise ValueError(f"{X.name} is constant to within the rounding of its values")
+            raise UnusableValues(f"{X.name} is constant to within the rounding of its values")
         return X.column_space.left / sqrt(a)
     left, sizes = X.spectrum.left, X.spectrum.sizes
     # Against a small enough b, the SVD's own error would count as a direction.

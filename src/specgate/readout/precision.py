@@ -91,7 +91,7 @@ def was_rounded_to(matrix: NDArray[Any], bits: int) -> bool:
         sizes = abs(block.astype(np.float64))
         significands = np.frexp(sizes[(sizes > 0) & (sizes < sizes.max() / 4)])[0]
         small += len(significands)
-        odd += np.count_nonzero(np.ldexp(significands, bits) % 2)
+        odd += int((np.ldexp(significands, bits) % 2).sum())
     return bool(odd >= max(_FEWEST_WITNESSES, small / 3))
 
 

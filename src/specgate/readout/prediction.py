@@ -14,7 +14,7 @@ from specgate.readout.representation import RepresentationLike, configurations
 from specgate.readout.resampling import check_confidence, split_stimuli
 from specgate.readout.ridge import RIDGES, Fold, Regression
 
-FEWEST_STIMULI = 10
+FEWEST_TO_PREDICT = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,10 +36,11 @@ class Predictivity:
         it held out; `task` is the most typical of them. X gets the ridge that serves it best
         there, so that a low share is never the fault of the ridge.
     task_variance : float
-        The share of Y's variance that lies along the task.
+        The share of Y's held-out variance that lies along the task.
     task_stability : float
         The mean absolute correlation of `task` with the other folds' tasks. If it is low, many
-        tasks are about as hard, and this one is only an example.
+        tasks are about as hard, and this one is only an example. The folds share most of their
+        training stimuli, so a high value proves less.
     confidence : float
     """
 
@@ -67,6 +68,7 @@ class _HeldOut(NamedTuple):
     baseline: Floats
     estimation_share: float
     task_errors: Floats  # at each ridge; the first guesses the mean
+    task_energy: float  # of the held-out stimuli, along the unit direction of the task
     task_weights: Floats | None  # of the target's columns; None if it is constant in training
 
 
@@ -131,8 +133,8 @@ def predictivities(
     """`predictivity` for each (source, target) of `layers`, each factorized once a fold."""
     M = len(layers[0])
     check_confidence(confidence)
-    if M < FEWEST_STIMULI:
-        raise ValueError(f"too few stimuli: predictivity needs {FEWEST_STIMULI}, not {M}")
+    if M < FEWEST_TO_PREDICT:
+        raise ValueError(f"too few stimuli: predictivity needs {FEWEST_TO_PREDICT}, not {M}")
     if not 2 <= folds <= M:
         raise ValueError(f"folds must lie between 2 and the {M} stimuli, but is {folds}")
     scored: list[list[_HeldOut]] = [[] for _ in pairs]
@@ -150,16 +152,18 @@ def predictivities(
 def _score(source: Fold, target: Fold) -> _HeldOut:
     baseline = np.vecdot(target.held_out, target.held_out) + target.beyond
     if not target.sizes.size:
-        return _HeldOut(baseline, baseline, 0.0, np.zeros(len(RIDGES)), None)
+        return _HeldOut(baseline, baseline, 0.0, np.zeros(len(RIDGES)), 0.0, None)
     readout = Regression(source, target)
     misses = target.held_out - readout.predict()
     weights = readout.worst_direction()
-    task_misses = target.held_out @ weights - readout.predict_at_each_ridge(weights)
+    task = target.held_out @ weights
+    task_misses = task - readout.predict_at_each_ridge(weights)
     return _HeldOut(
         errors=np.vecdot(misses, misses) + target.beyond,
         baseline=baseline,
         estimation_share=readout.estimation_share,
         task_errors=np.vecdot(task_misses, task_misses),
+        task_energy=float(task @ task / (weights @ weights)),
         task_weights=target.axes @ weights,
     )
 
@@ -180,14 +184,13 @@ def _pool(scores: list[_HeldOut], target: Floats, confidence: float) -> Predicti
     agreement = abs(tasks @ tasks.T / np.outer(norms, norms)).sum(axis=1) - 1
     typical = np.argmax(agreement.round(9))
     task_errors = np.sum([score.task_errors for score in scores], axis=0)
-    along = norms[typical] / np.linalg.norm(weights[typical]) / np.linalg.norm(target)
     return Predictivity(
         share=1 - left,
         low=1 - left * factor,
         high=1 - left / factor,
         task=canonical_task(tasks[typical][:, None]),
         task_share=float(1 - task_errors.min() / task_errors[0]) if task_errors[0] else nan,
-        task_variance=float(along**2),
+        task_variance=sum(score.task_energy for score in scores) / float(baseline.sum()),
         task_stability=float(agreement[typical]) / (len(scores) - 1),
         confidence=confidence,
     )

@@ -13,6 +13,7 @@ from specgate.aliases import Floats
 from specgate.readout import precision
 from specgate.readout.centering import as_matrix, center, check_same_stimuli
 from specgate.readout.directions import Directions
+from specgate.readout.labels import check_order, labels_of
 from specgate.readout.linalg import compact_rows, orthonormalize, row_blocks, triangle
 from specgate.tensors import as_array
 
@@ -48,6 +49,8 @@ class Representation:
     basis, coordinates, exponent
         Centered X is `basis @ coordinates * 2**exponent`, and `basis` has min(M, d) orthonormal
         columns.
+    scale : (float, int)
+        The square root of the array's total variance, as a factor and a power of two.
     noise, doubt : arrays of shape (d,)
         In the units of `coordinates`, the norm of each column's rounding error: what is
         expected at most, and what cannot be ruled out.
@@ -70,6 +73,7 @@ class Representation:
         matrix = as_matrix(X, name)
         values, self.exponent, offsets = center(matrix, name)
         self.name = name
+        self.label_columns = labels_of(X)
         self._is_normalized = False
         self.shape = stimuli, features = values.shape
         copies = precision.count_copies(values)
@@ -93,6 +97,7 @@ class Representation:
             return np.where(norms > 0, np.sqrt(copies) * stored + computed * norms, 0)
 
         self.column_norms: Floats = norms
+        self.scale = float(np.hypot.reduce(norms)) / sqrt(stimuli), self.exponent
         self.noise = error_at(bits)
         # The values may have been widened from a narrower format, and a faint column may be no
         # more than the residue of arithmetic on the strong ones.
@@ -102,17 +107,12 @@ class Representation:
     def __repr__(self) -> str:
         return f"<Representation of {self.shape[0]} stimuli by {self.shape[1]} features>"
 
-    @property
-    def spread(self) -> float:
-        """The square root of the total variance, in the units of `coordinates`."""
-        return float(np.hypot.reduce(self.column_norms)) / sqrt(self.shape[0])
-
     def normalized(self) -> Self:
         """The same, scaled to a total variance of 1."""
         if self._is_normalized:
             return self
         scaled = self._without_cache()
-        gain = 1 / self.spread
+        gain = 1 / self.scale[0]
         scaled.exponent, scaled._is_normalized = 0, True
         scaled.coordinates, scaled.column_norms = gain * self.coordinates, gain * self.column_norms
         scaled.noise, scaled.doubt = gain * self.noise, gain * self.doubt
@@ -121,7 +121,7 @@ class Representation:
     def reordered(self, order: ArrayLike) -> Self:
         """A copy whose stimuli are in that order. It shares the factorization."""
         moved = copy(self)
-        moved.basis = self.basis[as_array(order)]
+        moved.basis, moved.label_columns = self.basis[as_array(order)], ()
         return moved
 
     @cached_property
@@ -203,11 +203,13 @@ class Pair:
     ) -> None:
         self.X, self.Y = factorized(X, "X"), factorized(Y, "Y")
         check_same_stimuli(self.X.shape, self.Y.shape)
+        check_order(self.X, self.Y)
         self.scale_ratio = 1.0, 0
         if normalize:
-            self.scale_ratio = self.Y.spread / self.X.spread, self.Y.exponent - self.X.exponent
             self.X = self.X.normalized()
             self.Y = self.Y.normalized()
+            (x_spread, x_exponent), (y_spread, y_exponent) = self.X.scale, self.Y.scale
+            self.scale_ratio = y_spread / x_spread, y_exponent - x_exponent
         self.overlap: Floats = self.X.basis.T @ self.Y.basis
 
     def in_frame(self, of_x: Floats, of_y: Floats) -> tuple[Floats, Floats]:
@@ -242,6 +244,7 @@ def configurations(named: Mapping[str, RepresentationLike]) -> list[Floats]:
         else:
             matrix = as_matrix(X, name)
             shape, points = matrix.shape, compact_rows(center(matrix, name).values)
+        check_order(next(iter(named.values())), X)
         shapes.append(shape)
         check_same_stimuli(shapes[0], shape)
         found.append(points / np.linalg.norm(points))

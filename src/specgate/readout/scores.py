@@ -11,6 +11,7 @@ from specgate.readout.centering import as_matrix, center, check_same_stimuli
 from specgate.readout.disagreement import Disagreement
 from specgate.readout.hsic import Gram
 from specgate.readout.kernels import DEFAULT_RIDGE, kernel_root
+from specgate.readout.labels import check_order
 from specgate.readout.linalg import best_rotation, padded
 from specgate.readout.representation import (
     Pair,
@@ -189,6 +190,7 @@ def _centered(X: RepresentationLike, Y: RepresentationLike) -> tuple[Floats, Flo
         for each, name in ((X, "X"), (Y, "Y"))
     )
     check_same_stimuli(x.shape, y.shape)
+    check_order(X, Y)
     return x, y
 
 

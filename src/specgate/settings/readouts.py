@@ -1,6 +1,7 @@
 """Settings of the experiments on linear readouts, and of users' comparisons."""
 
-from typing import Annotated, Literal, Self
+from itertools import product
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -16,6 +17,9 @@ from specgate.settings.fields import (
 )
 
 Sources = Annotated[Distinct[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+Layers = Annotated[list[Text], Field(max_length=64)]
+Pool = Literal["mean", "max", "class", "flatten"]
 
 
 class ReadoutClaim(Section):
@@ -50,14 +54,66 @@ class TableLayout(Section):
     decimal: Literal[".", ","] | None = None
 
 
+class NetworkSide(NamedTuple):
+    """All that a network's features depend on."""
+
+    sources: tuple[str, ...]
+    model: str
+    weights: str | None
+    layers: tuple[str, ...]
+    pool: str
+    layout: str | None
+
+
 class Comparison(Section):
     x: Sources
     y: Sources
     a: NonNegative = 1.0
     b: Annotated[float, Field(ge=0)] = 0.01  # in units of variance, so of any size
     tolerance: NonNegative | None = None
+    normalize: bool = False
+    permutations: Annotated[Integer, Field(ge=0, le=100_000)] = 1000
+    seed: Seed = 0
     x_table: TableLayout = Field(default_factory=TableLayout)
     y_table: TableLayout = Field(default_factory=TableLayout)
+
+    # With a model, a side's sources are pictures.
+    x_model: Text | None = None
+    y_model: Text | None = None
+    x_weights: Text | None = None
+    y_weights: Text | None = None
+    x_layers: Layers = Field([])
+    y_layers: Layers = Field([])
+    x_pool: Pool | None = None
+    y_pool: Pool | None = None
+    x_layout: Text | None = None
+    y_layout: Text | None = None
+
+    @property
+    def networks(self) -> dict[str, NetworkSide]:
+        """The sides that have a model."""
+        keys = self.model_dump()
+        return {
+            side: NetworkSide(
+                tuple(keys[side]),
+                keys[f"{side}_model"],
+                keys[f"{side}_weights"],
+                tuple(keys[f"{side}_layers"]),
+                keys[f"{side}_pool"] or "mean",
+                keys[f"{side}_layout"],
+            )
+            for side in "xy"
+            if keys[f"{side}_model"]
+        }
+
+    @model_validator(mode="after")
+    def _has_its_models(self) -> Self:
+        for side, key in product("xy", ("weights", "layers", "pool", "layout")):
+            if getattr(self, f"{side}_{key}") and not getattr(self, f"{side}_model"):
+                raise KeyedError(
+                    f"{side}_{key}", f"needs {side}_model; FILE:NAME picks among saved arrays"
+                )
+        return self
 
     @model_validator(mode="after")
     def _is_a_readout(self) -> Self:

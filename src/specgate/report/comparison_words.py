@@ -1,0 +1,185 @@
+"""The words and numbers that the terminal and the page share. A pair is as in `as_json`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+Pair: TypeAlias = dict[str, Any]
+
+SCOPE = "A verdict covers these stimuli and linear readouts only."
+MARK = "†"
+MARK_MEANS = f"{MARK} says little here: shuffled stimuli give much the same."
+LEVEL = 0.05  # of an adjusted p-value
+LACKING = 0.5  # a side lacks a task of which it predicts less than this
+FAINT = 0.02  # of the variance
+STABLE = 0.7  # under this, the folds chose different tasks
+MOST_NAMED = 6  # pairs in one sentence
+
+
+def outcome(pair: Pair) -> str:
+    caveats = [name.replace("_", "-") for name in ("vacuous", "ill_determined") if pair[name]]
+    return ", ".join(["different" if pair["distinguishable"] else "same", *caveats])
+
+
+def number(value: float | None, digits: int = 6) -> str:
+    return "undefined" if value is None else f"{value:.{digits}g}"
+
+
+def share(value: float | None) -> str:
+    """Three decimals, of which rounding never makes a perfect score.
+
+    >>> share(0.25), share(-1e-9), share(0.9999), share(1 - 1e-15)
+    ('0.250', '0.000', '>0.999', '1.000')
+    """
+    if value is None:
+        return "–"
+    return ">0.999" if 0.9995 <= value < 1 - 1e-9 else f"{value:z.3f}"
+
+
+def interval(found: dict[str, Any]) -> str:
+    value = share(found.get("value", found.get("share")))
+    if found["low"] is None:
+        return value
+    return f"{value} [{share(found['low'])}, {share(found['high'])}]"
+
+
+def p_value(p: float | None) -> str:
+    return "–" if p is None else f"{p:.2g}"
+
+
+def marked(pair: Pair, name: str, digits: int = 6) -> str:
+    """A score or the gap, with a mark if it says nothing at this size."""
+    value = pair["gap"] if name == "gap" else pair["scores"][name]
+    return number(value, digits) + MARK * (name in pair["uninformative"])
+
+
+def layer_names(names: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """The file or model that all names share, if any, and each name without it.
+
+    >>> layer_names(["net.py:build:stem", "net.py:build:head"])
+    ('net.py:build', {'net.py:build:stem': 'stem', 'net.py:build:head': 'head'})
+    """
+    source = names[0].rpartition(":")[0]
+    while source and not all(name.startswith(f"{source}:") for name in names):
+        source = source.rpartition(":")[0]
+    return source, {name: name.removeprefix(f"{source}:") if source else name for name in names}
+
+
+def with_layer_names(pairs: list[Pair]) -> dict[str, dict[str, Any]]:
+    """Give each pair's x and y its short `layer`. Return each side's `source` and `arrays`."""
+    sides = {}
+    for side in "xy":
+        source, short = layer_names([pair[side]["name"] for pair in pairs])
+        for pair in pairs:
+            pair[side]["layer"] = short[pair[side]["name"]]
+        arrays = {pair[side]["name"]: pair[side] for pair in pairs}
+        sides[side] = {"source": source, "arrays": list(arrays.values())}
+    return sides
+
+
+def above_chance(pair: Pair) -> bool:
+    p = pair["cka_test"]["adjusted_p"]
+    return p is not None and p <= LEVEL
+
+
+def lead(found: dict[str, Any]) -> str:
+    """The answer in a few sentences. The pairs have their `layer` names."""
+    pairs = found["pairs"]
+    same = [pair for pair in pairs if not (pair["distinguishable"] or pair["vacuous"])]
+    verdicts = list(_verdicts(pairs, same))
+    statistics = list(_of_one_pair(pairs[0]) if len(pairs) == 1 else _of_many_pairs(found))
+    if 0 < found["permutations"] < 1 / LEVEL - 1:
+        statistics.append(f"With so few shuffles, p cannot reach {LEVEL}.")
+    return " ".join(verdicts + statistics if same else statistics + verdicts)
+
+
+def _of_many_pairs(found: dict[str, Any]) -> Iterator[str]:
+    pairs = found["pairs"]
+    best = [pair for pair in pairs if pair["best"] and pair["scores"]["cka_unbiased"] is not None]
+    is_tested = any(pair["cka_test"]["adjusted_p"] is not None for pair in pairs)
+    best = list(filter(above_chance, best)) if is_tested else best
+    if best:
+        strongest = sorted(best, key=lambda pair: -pair["scores"]["cka_unbiased"])[:MOST_NAMED]
+        named = [
+            f"{pair['x']['layer']} is most like {pair['y']['layer']} "
+            f"({share(pair['scores']['cka_unbiased'])})"
+            for pair in best
+            if pair in strongest
+        ]
+        rest = f" The table has {len(best) - MOST_NAMED} more." * (len(best) > MOST_NAMED)
+        yield f"By unbiased CKA, X's {'; '.join(named)}.{rest}"
+    if is_tested:
+        count = sum(map(above_chance, pairs))
+        some = "all" if count == len(pairs) else count or "none"
+        yield (
+            f"Of the {len(pairs):,} pairs, {some} {'is' if count < 2 else 'are'} more alike than "
+            f"chance (adjusted p ≤ {LEVEL}, on {found['stimuli']:,} stimuli)."
+        )
+
+
+def task_in_words(pair: Pair, owner: str) -> str:
+    """What `owner`, x or y, decodes and the other side does not. Empty without a prediction."""
+    other = "y" if owner == "x" else "x"
+    found, has, lacks = pair[f"{owner}_from_{other}"], owner.upper(), other.upper()
+    if found["task_share"] is None:
+        return ""
+    if found["task_share"] >= LACKING:
+        return (
+            f"No task was found that only {has} decodes: of the hardest, {lacks} still predicts "
+            f"{share(found['task_share'])}."
+        )
+    text = (
+        f"{has} decodes a task of which {lacks} predicts {share(found['task_share'])} on held-out "
+        f"stimuli. It {'is faint, with' if found['task_variance'] < FAINT else 'carries'} "
+        f"{100 * found['task_variance']:.3g}% of {has}'s variance."
+    )
+    if found["share"] < LACKING / 10:
+        return f"{text} This is only an example, as {lacks} predicts next to nothing of {has}."
+    if found["task_stability"] < STABLE:
+        return f"{text} This is only an example, as other folds chose other tasks."
+    return text
+
+
+def lacked_ends(pair: Pair, owner: str) -> dict[str, list[dict[str, Any]]]:
+    """The stimuli at the two ends of that task, if the other side does lack it."""
+    found = pair["y_from_x" if owner == "y" else "x_from_y"]
+    is_lacking = found["task_share"] is not None and found["task_share"] < LACKING
+    return found["task_ends"] if is_lacking else {}
+
+
+def stimulus_names(stimuli: list[dict[str, Any]]) -> str:
+    if stimuli[0]["label"] is None:
+        return f"rows {', '.join(str(each['row']) for each in stimuli)} (counted from 0)"
+    return ", ".join(each["label"] for each in stimuli)
+
+
+def _of_one_pair(pair: Pair) -> Iterator[str]:
+    test = pair["cka_test"]
+    if test["p"] is not None:
+        likeness = "more" if above_chance(pair) else "not clearly more"
+        yield (
+            f"X and Y are {likeness} alike than chance: unbiased CKA is {interval(test)}, where "
+            f"chance gives up to {share(test['chance'])} (p = {p_value(test['p'])})."
+        )
+    if pair["y_from_x"]["share"] is not None:
+        yield (
+            f"On held-out stimuli, X predicts {share(pair['y_from_x']['share'])} of Y's variance "
+            f"and Y {share(pair['x_from_y']['share'])} of X's, where chance gives 0."
+        )
+
+
+def _verdicts(pairs: list[Pair], same: list[Pair]) -> Iterator[str]:
+    if len(pairs) == 1:
+        yield f"The exact verdict is: {outcome(pairs[0])}."
+        return
+    named = [
+        f"{pair['x']['layer']} with {pair['y']['layer']}"
+        + " (ill-determined)" * pair["ill_determined"]
+        for pair in same[:MOST_NAMED]
+    ]
+    if same:
+        rest = f"; and {len(same) - MOST_NAMED} more" * (len(same) > MOST_NAMED)
+        yield f"These match, as no linear readout tells them apart: {'; '.join(named)}{rest}."
+    if vacuous := sum(pair["vacuous"] for pair in pairs):
+        yield f"For {vacuous} of the {len(pairs)} pairs, the verdict is vacuous at this size."
+    elif not same:
+        yield "No pair is exactly the same to a linear readout."
