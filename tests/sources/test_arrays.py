@@ -182,7 +182,8 @@ def test_bfloat16_keeps_its_dtype_and_so_its_tolerance(tmp_path):
     assert (early.name, late.name) == ("layer2", "layer10")
     np.testing.assert_array_equal(early.read(), X.astype(ml_dtypes.bfloat16), strict=True)
     assert not compare(early.representation(), late.representation()).distinguishable
-    assert compare(early.read().astype(float), late.read().astype(float)).distinguishable
+    # Scaled in float64, the same values no longer show that they were rounded.
+    assert compare(*(array.read().astype(float) * np.pi for array in (early, late))).distinguishable
 
 
 def test_netcdf_groups_packing_and_missing_values(tmp_path):

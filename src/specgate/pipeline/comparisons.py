@@ -14,7 +14,7 @@ from specgate.references import parse_reference, with_place
 from specgate.settings import Settings
 from specgate.settings.readouts import Comparison, NetworkSide
 from specgate.sources.formats.names import IMAGE_SUFFIXES, split_source
-from specgate.sources.listing import Listing, _distinct_tails, list_sources
+from specgate.sources.listing import Listing, distinct_tails, list_sources
 
 Locate = Callable[[str], Path]
 
@@ -35,7 +35,7 @@ def comparison_needs(comparison: Comparison, locate: Locate) -> Needs:
         if side not in networks
     }
     paths = [path for each in picks.values() for path, _ in each]
-    tails = dict(zip(paths, _distinct_tails(paths), strict=True))
+    tails = dict(zip(paths, distinct_tails(paths), strict=True))
     files: dict[str, Path] = {}
     sides: dict[str, Any] = {side: {"title": text} for side, text in _titles(networks, locate)}
     for side, picked in picks.items():
@@ -115,9 +115,9 @@ def _titles(networks: Mapping[str, NetworkSide], locate: Locate) -> list[tuple[s
     for side, network in networks.items():
         is_reference = is_code(network.model) and not locate(network.model).is_dir()
         places[side] = parse_reference(network.model).where if is_reference else network.model
-    models = _distinct_tails([locate(place) for place in places.values()])
-    weights = _distinct_tails([locate(network.weights or ".") for network in networks.values()])
-    pictures = _distinct_tails([locate(network.sources[0]) for network in networks.values()])
+    models = distinct_tails([locate(place) for place in places.values()])
+    weights = distinct_tails([locate(network.weights or ".") for network in networks.values()])
+    pictures = distinct_tails([locate(network.sources[0]) for network in networks.values()])
     titles = []
     for i, (side, network) in enumerate(networks.items()):
         title = models[i] if places[side] == network.model else with_place(network.model, models[i])

@@ -50,7 +50,7 @@ def list_sources(sources: Sequence[Path], results: Path) -> Listing:
     listing = Listing()
     labelled: dict[Path, str] = {}
     picks = [_split(source) for source in sources]
-    tails = _distinct_tails([path for path, _ in picks])
+    tails = distinct_tails([path for path, _ in picks])
 
     def add(label: str, path: Path) -> str:
         if (place := path.parent.resolve() / path.name) not in labelled:
@@ -100,7 +100,7 @@ def _split(source: Path) -> tuple[Path, str]:
     return file, name or ""
 
 
-def _distinct_tails(paths: list[Path]) -> list[str]:
+def distinct_tails(paths: list[Path]) -> list[str]:
     """The last parts of each path: as few as tell it from the others."""
     parts = [Path(os.path.abspath(path)).parts[1:] for path in paths]  # noqa: PTH100
     ends = Counter(whole[i:] for whole in set(parts) for i in range(len(whole)))

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from math import inf
 from pathlib import Path
@@ -24,6 +25,7 @@ def read_lines(path: Path, limit: int) -> list[str]:
         content = io.BufferedReader(stream).read(limit + 1)
     if len(content) > limit:
         raise UserError(f"{path} is over the limit of {limit:,} bytes for a table; save it as .npy")
+    content = content.removeprefix(BOM_UTF8)  # which another encoding would read as letters
     readings = from_bytes(
         content, threshold=inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
