@@ -6,7 +6,6 @@ it, where as many random ones would span almost none.
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -14,7 +13,9 @@ from specgate.aliases import Floats
 from specgate.synthesis.restyling import blurs, from_planes, to_planes, with_statistics_of
 
 TONE_CURVES = 5
+FEW_OUTPUTS = 8  # more are likely to be a histogram or a spectrum
 MOST_RANDOM = 96
+MOST_RANDOM_VALUES = 2**25
 
 
 def directions(
@@ -30,10 +31,10 @@ def directions(
         fixed.append(planes - planes.mean(0))
         for channel in np.eye(len(planes))[:, :, None, None]:
             fixed += [channel, channel * centered, channel * detail[0]]
-    if target is not None and outputs > 1:
+    if target is not None and outputs > FEW_OUTPUTS:
         fixed += [matched - planes for matched in with_statistics_of(to_planes(target), planes)]
-    random = _random(planes, fixed, min(2 * outputs, MOST_RANDOM), rng)
-    for direction in (*fixed, *random):
+    count = min(2 * outputs, MOST_RANDOM, MOST_RANDOM_VALUES // image.size)
+    for direction in (*fixed, *_random(planes, fixed, count, rng)):
         yield from_planes(np.broadcast_to(direction, planes.shape), image.shape)
 
 
@@ -71,12 +72,18 @@ def _levels(planes: Floats) -> Floats:
 
 
 def _singular_components(centered: Floats) -> Iterator[Floats]:
-    left, sigma, right = np.linalg.svd(centered, full_matrices=False)
-    for first, last in pairwise([0, 1, 4, 16]):
-        yield left[..., first:last] * sigma[:, None, first:last] @ right[:, first:last]
-    relative = sigma[:, None] / (sigma.max() or 1)
+    """Groups of the leading ones, and all of them with σ raised to three powers."""
+    if centered.shape[1] > centered.shape[2]:
+        yield from (each.mT for each in _singular_components(centered.mT))
+        return
+    # The Gram matrix takes a third of an SVD's time, and a direction needs few digits.
+    energies, left = np.linalg.eigh(centered @ centered.mT)
+    scaled = left.mT @ centered  # σ times the right vectors, the largest last
+    for group in (slice(-1, None), slice(-4, -1), slice(-16, -4)):
+        yield left[..., group] @ scaled[:, group]
+    sigma = np.sqrt(np.maximum(energies[:, None] / (energies.max() or 1), 1e-12))
     for power in (0, 0.3, 3):
-        yield left * relative**power @ right
+        yield left * sigma ** (power - 1) @ scaled
 
 
 def _random(

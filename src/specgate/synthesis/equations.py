@@ -121,6 +121,14 @@ class Equations:
             self.search.failure = str(failure)
             return Point(image, [], np.full(len(self), np.nan), np.inf)
 
+    def pull_back(self, point: Point, weights: Floats) -> Floats:
+        """Jᵀ weights, flat, at a point that has gradients."""
+        total = np.zeros(point.image.shape)
+        for rows, (value, pullback) in zip(self.rows, point.readings, strict=True):
+            assert pullback
+            total += pullback(weights[rows].reshape(value.shape))
+        return total.ravel()
+
     def point(self, image: Floats, readings: list[Reading]) -> Point:
         excess = 0.0
         for goal, (value, _) in zip(self.goals, readings, strict=True):

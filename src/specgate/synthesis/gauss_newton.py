@@ -16,6 +16,7 @@ FIRST_RADIUS, LARGEST_RADIUS = 0.2, 0.4  # a pixel's typical move in one step, o
 PATIENCE = 6  # Jacobians in a row that bring no progress
 ROUGH_ERROR = 1e-3  # enough while the image is still being moved toward the start
 APPROACHES = 12
+CORRECTIONS = 3  # single gradients, that stand in for a new Jacobian of many rows
 WORTHWHILE = 0.02  # the share of the distance from the start that another approach must promise
 # A Jacobian is formed for this many equations at most, and with this many entries.
 MOST_WITH_GRADIENTS, MOST_BY_DIFFERENCES, MOST_ENTRIES = 256, 65, 2**26
@@ -38,6 +39,8 @@ class GaussNewton:
         """Solve roughly, slide along the solutions toward `start`, and then solve exactly."""
         tolerance = min(goal.tolerance for goal in self.equations.goals)
         self.enough = max(1, ROUGH_ERROR / tolerance)
+        if _dear_jacobian(here):  # one taken this far from a solution would soon be stale
+            here = minimize(self.equations, here, len(self.equations) // 4, self.enough)
         rough = self.solve(here)
         if rough.excess > self.enough:
             return rough
@@ -104,11 +107,15 @@ class GaussNewton:
         return self.model
 
     def descend(self, here: Point, model: LinearModel, fresh: bool = True) -> Point:
-        """Step for as long as one Jacobian, kept up by Broyden's updates, serves well."""
+        """Step for as long as one Jacobian, kept up by rank-one updates, serves well."""
+        correcting, slow, shrinks = _dear_jacobian(here), False, 6
         # The more a new Jacobian costs, the more poor steps the old one is forgiven.
-        chances, shrinks = int(np.log2(len(self.equations))) + (not fresh), 6
+        chances = int(np.log2(len(self.equations))) * (1 + correcting) + (not fresh)
         while not self.done(here) and chances >= 0 and shrinks:
             before, step = model.misfit(here), model.step(here, self.radius)
+            if correcting and slow:
+                model.correct(here, step.multipliers)
+                step = model.step(here, self.radius)
             if not step.expected < before:
                 break
             there = self.visit(step.image)
@@ -118,13 +125,15 @@ class GaussNewton:
             agreement = (before - after) / (before - step.expected)
             if fresh and agreement < 0.25:
                 self.radius = step.length / (2 if agreement > 0 else 4)
+            elif correcting and agreement <= 0:
+                self.radius = step.length / 2
             elif agreement > 0.75 and step.damped:
                 self.radius = min(2 * self.radius, LARGEST_RADIUS * self.search.reach)
             if fresh and after >= before:
                 shrinks -= 1
                 continue
             model.learn(here, there)
-            here, fresh = there if after < before else here, False
+            here, fresh, slow = there if after < before else here, False, after > 0.3 * before
             chances -= after > 0.6 * before
         return here
 
@@ -172,7 +181,13 @@ class GaussNewton:
                 distance = float(np.linalg.norm(back))
                 if distance == 0:
                     break
-                model = self.linearize(solution, along=(back,))
+                model = self.model
+                if model and _dear_jacobian(solution):
+                    for _ in range(CORRECTIONS):
+                        step = model.step(solution, np.inf, toward=start)
+                        model.correct(solution, step.multipliers)
+                else:
+                    model = self.linearize(solution, along=(back,))
                 nearest = model.step(solution, np.inf, toward=start).image
                 if np.linalg.norm(nearest - start) > (1 - WORTHWHILE / 2) * distance:
                     break
@@ -189,6 +204,11 @@ class GaussNewton:
                 if gain < WORTHWHILE:
                     break
         return solution
+
+
+def _dear_jacobian(point: Point) -> bool:
+    """Whether it costs many times what a single gradient does."""
+    return point.has_gradients and len(point.residual) > 8
 
 
 def _excess(point: Point) -> float:

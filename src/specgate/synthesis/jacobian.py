@@ -50,14 +50,17 @@ class Differentiator:
         inward = ((image <= search.low) * 1.0 - (image >= search.high)).ravel()
         made = directions(image, search.target, outputs, search.rng)
         rows = np.stack([direction.ravel() for direction in (*made, *extra)])
-        rows[:, inward != 0] = 0
-        lengths = np.sqrt(np.vecdot(rows, rows))
-        rows /= np.where(lengths > 0, lengths, 1)[:, None]
-        energies, mixtures = np.linalg.eigh(rows @ rows.T)
+        rows[:, np.flatnonzero(inward)] = 0
+        gram = rows @ rows.T
+        lengths = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+        energies, mixtures = np.linalg.eigh(gram / np.outer(lengths, lengths))
         independent = energies > 1e-8
-        basis = (mixtures[:, independent] / np.sqrt(energies[independent])).T @ rows
-        sides = [side * inward for side in (inward > 0, inward < 0) if side.any()]
-        return np.vstack([basis, *(side / np.linalg.norm(side) for side in sides)])
+        mixtures = (mixtures[:, independent] / np.sqrt(energies[independent])).T / lengths
+        sides = [side * inward / side.sum() ** 0.5 for side in (inward > 0, inward < 0) if side.any()]
+        basis = np.empty((len(sides) + len(mixtures), image.size))
+        basis[: len(sides)] = np.reshape(sides, (-1, image.size))
+        np.matmul(mixtures, rows, out=basis[len(sides) :])
+        return basis
 
     def slopes(self, here: Point, basis: Floats, coarse: bool) -> Floats:
         """The derivative of each equation along each row of `basis`."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import dger
 
 from specgate.aliases import Floats
 from specgate.synthesis.equations import Equations, Point
@@ -16,6 +17,7 @@ class Step(NamedTuple):
     length: float
     expected: float  # the misfit that the model predicts there
     damped: bool
+    multipliers: Floats  # w
 
 
 class LinearModel:
@@ -25,7 +27,7 @@ class LinearModel:
     """
 
     def __init__(self, J: Floats, here: Point, equations: Equations) -> None:
-        self.search = equations.search
+        self.equations, self.search = equations, equations.search
         lengths = np.sqrt(np.vecdot(J, J))
         # An equation that barely responds must not drown the others, so none counts as farther
         # away than a few whole images.
@@ -62,8 +64,8 @@ class LinearModel:
                 break
             gram = self.gram - held @ held.T
             left = at_anchor + held @ (image[clipped] - anchor[clipped])
-        length = float(np.linalg.norm(image - x))
-        return Step(image.reshape(here.image.shape), length, np.linalg.norm(expected), damped)
+        length, misfit = float(np.linalg.norm(image - x)), float(np.linalg.norm(expected))
+        return Step(image.reshape(here.image.shape), length, misfit, damped, multipliers)
 
     def learn(self, here: Point, there: Point) -> None:
         """Broyden's update: the least change of J that explains the step just taken."""
@@ -71,11 +73,21 @@ class LinearModel:
         squared = step @ step
         if squared == 0 or not there.defined:
             return
+        change = self.weights * (there.residual - here.residual)
         predicted = self.J @ step
-        surprise = (self.weights * (there.residual - here.residual) - predicted) / squared
-        for row, factor in zip(self.J, surprise, strict=True):
-            row += factor * step
-        cross = np.outer(surprise, predicted + squared / 2 * surprise)
+        self._add((change - predicted) / squared, step, predicted)
+
+    def correct(self, here: Point, multipliers: Floats) -> None:
+        """The adjoint update: the least change of J that makes Jᵀw true. It costs one gradient."""
+        if squared := multipliers @ multipliers:
+            true = self.equations.pull_back(here, self.weights * multipliers)
+            missed = true - multipliers @ self.J
+            self._add(multipliers / squared, missed, self.J @ missed)
+
+    def _add(self, column: Floats, row: Floats, J_row: Floats) -> None:
+        """J += column rowᵀ, in place, given J row."""
+        dger(1.0, row, column, a=self.J.T, overwrite_a=True)
+        cross = np.outer(column, J_row + (row @ row) / 2 * column)
         self.gram += cross + cross.T
 
 

@@ -25,11 +25,7 @@ def minimize(
         return float(weights @ point.residual**2 / 2) if point.defined else np.inf
 
     def gradient(point: Point) -> Floats:
-        weighted, total = weights * point.residual, np.zeros(shape)
-        for rows, (value, pullback) in zip(equations.rows, point.readings, strict=True):
-            assert pullback
-            total += pullback(weighted[rows].reshape(value.shape))
-        return total.ravel()
+        return equations.pull_back(point, weights * point.residual)
 
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=MEMORY)
     best, record, waited, slope = here, here.excess, 0, gradient(here)
