@@ -13,7 +13,11 @@ from checkout import Checkout
 NEEDS = {
     "src/specgate/networks": "torch",
     "src/specgate/nn": "torch",
-    "src/specgate/sources/networks": "timm",
+    "src/specgate/pipeline/auditing/network.py": "torch",
+    "src/specgate/sources/formats/hdf5.py": "h5py",
+    "src/specgate/sources/formats/matlab_hdf5.py": "h5py",
+    "src/specgate/sources/formats/nifti.py": "nibabel",
+    "src/specgate/sources/formats/pytorch.py": "torch",
 }
 collect_ignore = [path for path, library in NEEDS.items() if not importlib.util.find_spec(library)]
 

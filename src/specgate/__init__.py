@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from specgate.blindspots.api import audit
     from specgate.descriptors.descriptor import Descriptor
+    from specgate.layerwise import compare_layers
+    from specgate.networks.extraction import features
     from specgate.spectral import (
         apply_gate,
         certified_interval,
@@ -16,25 +19,39 @@ if TYPE_CHECKING:
         participation,
         worst_disturbance,
     )
+    from specgate.synthesis import metamer, separate
+    from specgate.transforms.transformation import Transformation
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Descriptor",
+    "Transformation",
     "apply_gate",
+    "audit",
     "certified_interval",
+    "compare_layers",
     "concentration",
     "difference_energy",
     "disturbance_bound",
+    "features",
     "gate",
     "gate_gradient",
+    "metamer",
     "participation",
+    "separate",
     "worst_disturbance",
 ]
 
 # Where each name is defined, if not in specgate.spectral.
 _HOMES = {
     "Descriptor": "specgate.descriptors.descriptor",
+    "Transformation": "specgate.transforms.transformation",
+    "audit": "specgate.blindspots.api",
+    "compare_layers": "specgate.layerwise",
+    "features": "specgate.networks.extraction",
+    "metamer": "specgate.synthesis",
+    "separate": "specgate.synthesis",
 }
 
 
@@ -42,7 +59,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in __all__:
         return getattr(import_module(_HOMES.get(name, "specgate.spectral")), name)
-    if name in ("nn", "readout", "spectral"):
+    if name in ("networks", "nn", "readout", "spectral"):
         return import_module(f"specgate.{name}")
     raise AttributeError(f"module 'specgate' has no attribute {name!r}")
 

@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 def progress(items: Iterable[T], doing: str, unit: str, total: int | None = None) -> Iterable[T]:
     """Count `items` on standard output, which the `specgate` command passes on from its jobs."""
-    logged = not sys.stdout.isatty()  # then every update is kept, and none can be wiped away
+    # In a log every update is kept, and none can be wiped away.
+    logged = not (sys.stdout.isatty() or "ipykernel" in sys.modules)
     pace = {"delay": QUIET_SECONDS, "mininterval": 10 if logged else 0.2}
     return tqdm(items, doing, total, unit=unit, file=sys.stdout, leave=logged, **pace)

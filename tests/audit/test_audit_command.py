@@ -5,7 +5,9 @@ import re
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 import yaml
 from PIL import Image
 
@@ -23,6 +25,12 @@ def roughness(F):
     return (abs(F[1:] - F[:-1]) ** power).mean()
 def broken(F):
     raise ValueError("<b>no</b>")
+"""
+KINDS = """\
+import numpy as np
+import specgate
+chroma = specgate.Descriptor(lambda image: np.ptp(image, axis=2).mean(), color=True)
+dim = specgate.Transformation(lambda F, factor, rng: factor * F, [0.3, 0.6])
 """
 # The results lie inside the audited folder, where their figures must not be taken for photographs.
 OUT = "my photos/audit"
@@ -70,7 +78,9 @@ def stale(folder):
     target = "studies/my-photos/report.html"
     plan = specgate("run", "--out", OUT, "--dry-run", target, cwd=folder).output
     jobs = re.findall(r"^\w*rule study_(\w+):\n(?:    .*\n)*?    wildcards: (.*)", plan, re.M)
-    return {rule + "".join(re.findall(r"panel(=[\w-]+)", wildcards)) for rule, wildcards in jobs}
+    return {
+        rule + "".join(re.findall(r"descriptor(=[\w-]+)", wildcards)) for rule, wildcards in jobs
+    }
 
 
 def contents(folder):
@@ -91,7 +101,7 @@ def test_the_outputs(audited):
     assert float(row["roughness"]) == pytest.approx(np.square(np.diff(F, axis=0)).mean())
     cells = rows(folder / STUDY / "blind_spots.csv")
     verdicts = {(cell["descriptor"], cell["transformation"]): cell["verdict"] for cell in cells}
-    assert len(verdicts) == 28
+    assert len(verdicts) == 2 * 18
     assert verdicts["gate", "gain"] == verdicts["roughness", "offset"] == "invariant"
     assert verdicts["gate", "blur"] == verdicts["roughness", "gain"] == "sensitive"
     assert {path.name for path in (folder / "code").iterdir()} == {"mine.py", "helper.py"}
@@ -104,7 +114,43 @@ def test_the_page_keeps_names_as_text_and_its_links_resolve(audited):
     assert page.count('<img src="data:') == 5
     links = set(re.findall(r'href="(?!data:)([^"]*)"', page))
     anchors = {f"#{name}" for name in re.findall(r' id="([^"]*)"', page)}
-    assert links - anchors == {"maps.csv", "blind_spots.csv"}
+    assert links - anchors > {"maps.csv", "blind_spots.csv", "layers.csv"}
+    assert all((audited[0] / STUDY / link).is_file() for link in links - anchors)
+
+
+def test_the_workflow_and_the_library_give_the_same_findings(audited):
+    folder = audited[0]
+    roughness = f"{folder}/code/mine.py:roughness"
+    result = library.audit(folder / "my photos", ["gate", roughness])
+    with xr.open_dataset(folder / STUDY / "findings.nc") as findings:
+        xr.testing.assert_equal(findings, result.dataset)
+    saved = pd.read_csv(folder / STUDY / "maps.csv")
+    np.testing.assert_allclose(saved.iloc[:, 9:], result.values.iloc[:, 9:], rtol=1e-12)
+
+
+@pytest.mark.slow
+def test_every_kind_of_descriptor_and_a_transformation_from_the_command_line(tmp_path, photographs):
+    (tmp_path / "mine.py").write_text(KINDS)
+    named = ["gate", "mine.py:chroma", "skimage.metrics:structural_similarity"]
+    named.append("skimage.feature:hog(orientations=4)")
+    command = ["audit", photographs("jpg", 32), "--name", "kinds", "--out", "out"]
+    command += [word for name in named for word in ("--descriptor", name)]
+    specgate(*command, "--transformation", "mine.py:dim", cwd=tmp_path)
+    table = pd.read_csv(tmp_path / "out/studies/kinds/blind_spots.csv")
+    verdict = table.set_index(["descriptor", "transformation"])["verdict"]
+    assert len(verdict) == 4 * 21
+    assert verdict["gate", "dim"] == verdict["chroma", "hue"] == "invariant"
+    assert verdict["hog", "offset"] == "invariant"
+    assert verdict["structural_similarity", "dim"] == verdict["chroma", "dim"] == "sensitive"
+    assert "mine.py" in specgate("trace", "out/studies/kinds/findings.nc", cwd=tmp_path).stdout
+
+
+@pytest.mark.slow
+def test_a_descriptor_that_crashes_its_process_is_named(moved):
+    (moved / "other.py").write_text("import os\ndef fatal(F):\n    os.abort()\n")
+    done = specgate(*AUDIT, "--descriptor", "other.py:fatal", cwd=moved, check=False)
+    assert done.returncode
+    assert "fatal" in done.stderr.splitlines()[-1]
 
 
 def test_repeating_it_reruns_nothing_even_after_a_move(moved):
@@ -226,7 +272,7 @@ def test_a_mistake_is_one_line(tmp_path, monkeypatch, capsys, arguments, message
 
 def test_a_study_is_named_after_its_sources(tmp_path, monkeypatch):
     def only_record(workspace, targets, cores):
-        workspace._prepare()
+        workspace._save()
         (study := (workspace.folder / targets[0]).parent).mkdir(parents=True, exist_ok=True)
         (study / "summary.txt").touch()
 

@@ -4,6 +4,7 @@ import pytest
 
 from checkout import ROOT
 from specgate.errors import UserError
+from specgate.networks import planning
 from specgate.pipeline import studies
 from specgate.pipeline.configuration import layered_settings
 
@@ -30,7 +31,7 @@ def test_null_removes_it(off):
 def test_a_users_descriptor_takes_no_other_columns_name(tmp_path):
     descriptors = ["a.py:mean", "b.py:mean", "a.py:width"]
     plan = plans(tmp_path, sources=["x"], descriptors=descriptors)["mine"]
-    assert list(plan.panels)[1:] == ["my_mean", "my_my_mean", "my_width"]
+    assert list(plan.groups)[1:] == ["my_mean", "my_my_mean", "my_width"]
 
 
 def test_a_module_counts_by_its_code_and_a_library_by_its_version(tmp_path):
@@ -40,16 +41,16 @@ def test_a_module_counts_by_its_code_and_a_library_by_its_version(tmp_path):
     (tmp_path / "lab" / "tools.py").touch()
     descriptors = ["lab.scores:f", "numpy:ptp", "absent:g"]
     plan = plans(tmp_path, sources=["x"], descriptors=descriptors)["mine"]
-    assert list(plan.measuring("f").files) == ["lab/scores.py", "lab/tools.py"]
-    assert "scipy" in plan.measuring("f").options["libraries"]
-    assert plan.measuring("ptp").files == {}
-    assert "numpy" in plan.measuring("ptp").options["libraries"]
+    assert set(plan.descriptors("f").files) >= {"lab/scores.py", "lab/tools.py"}
+    assert "scipy" in plan.descriptors("f").libraries
+    assert plan.descriptors("ptp").files == {}
+    assert "numpy" in plan.descriptors("ptp").libraries
     with pytest.raises(UserError, match="there is no module absent"):
-        plan.measuring("g")
+        plan.descriptors("g")
 
 
 def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setattr(studies, "find_spec", lambda name: None)
+    monkeypatch.setattr(planning, "find_spec", lambda name: None)
     plan = plans(tmp_path, sources=["x"], model="timm/resnet18.a1_in1k")["mine"]
     with pytest.raises(UserError, match=r"pip install '\.\[networks\]'"):
-        _ = plan.collecting
+        _ = plan.network

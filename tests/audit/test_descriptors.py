@@ -5,10 +5,12 @@ import pytest
 from scipy import fft, stats
 
 import specgate
+from specgate import Descriptor
 from specgate.descriptors.builtin import BuiltIn
-from specgate.descriptors.custom import Custom, load
+from specgate.descriptors.custom import Custom
 from specgate.errors import UserError
 from specgate.settings.studies import BUILT_IN
+from specgate.usercode import load
 
 MAPS = np.random.default_rng(0).normal(0.3, 2, (3, 9, 12))
 
@@ -42,15 +44,15 @@ def test_the_built_in_descriptors_are_their_definitions():
 
 @pytest.mark.parametrize("scale", [1e-250, 1e250])
 def test_ratios_survive_any_scale(scale):
-    panel = BuiltIn(["gate", "stable_rank", "effective_rank", "kurtosis", "std"])
-    found = panel(scale * MAPS).values / [1, 1, 1, 1, scale]
-    np.testing.assert_allclose(found, panel(MAPS).values, rtol=1e-12)
+    group = BuiltIn(["gate", "stable_rank", "effective_rank", "kurtosis", "std"])
+    found = group(scale * MAPS).values / [1, 1, 1, 1, scale]
+    np.testing.assert_allclose(found, group(MAPS).values, rtol=1e-12)
 
 
 def test_flat_and_thin_maps_get_the_values_that_exist():
-    panel = BuiltIn(["gate", "std", "kurtosis", "effective_rank"])
-    np.testing.assert_equal(panel(np.full((1, 5, 5), 0.1)).values, [[0.5, 0, np.nan, np.nan]])
-    np.testing.assert_equal(panel(np.array([[[0.0, 2]]])).values, [[np.nan, 1, 1, 1]])
+    group = BuiltIn(["gate", "std", "kurtosis", "effective_rank"])
+    np.testing.assert_equal(group(np.full((1, 5, 5), 0.1)).values, [[0.5, 0, np.nan, np.nan]])
+    np.testing.assert_equal(group(np.array([[[0.0, 2]]])).values, [[np.nan, 1, 1, 1]])
 
 
 def test_a_users_descriptor_gets_its_own_copy_and_is_not_heard(capsys):
@@ -61,7 +63,9 @@ def test_a_users_descriptor_gets_its_own_copy_and_is_not_heard(capsys):
         return total
 
     maps = MAPS.copy()
-    assert Custom("vandal", vandal)(maps).values.ravel().tolist() == [F.sum() for F in MAPS]
+    assert Custom("vandal", Descriptor(vandal))(maps).values.ravel().tolist() == [
+        F.sum() for F in MAPS
+    ]
     assert np.array_equal(maps, MAPS)
     assert capsys.readouterr().out == ""
 
@@ -71,23 +75,24 @@ def test_a_users_descriptor_gets_its_own_copy_and_is_not_heard(capsys):
     [
         (lambda F: sys.exit(3), "raised SystemExit: 3"),
         (lambda F: {}["key"], "raised KeyError: 'key'"),
-        (lambda F: None, "returned NoneType, not a real number"),
-        (lambda F: "1.5", "returned str, not a real number"),
-        (lambda F: np.complex128(1j), "returned complex, not a real number"),
-        (lambda F: F[0], "returned an array of shape (12,), not one number"),
+        (lambda F: None, "returned NoneType, not real numbers"),
+        (lambda F: "1.5", "returned str, not real numbers"),
+        (lambda F: np.complex128(1j), "returned complex128, not real numbers"),
+        (lambda F: [1, np.nan], "returned nan in its array"),
+        (lambda F: (1, F), "returned tuple, not real numbers"),
         (lambda F: np.log(0 * F[0, 0] ** 2), "returned -inf"),
         (lambda F: np.ma.masked, "returned a masked value"),
     ],
 )
-def test_anything_but_a_number_is_a_failure(function, failure):
-    values, failures = Custom("mine", function)(MAPS)
+def test_anything_but_numbers_is_a_failure(function, failure):
+    values, failures, _ = Custom("mine", Descriptor(function))(MAPS)
     assert np.isnan(values).all()
     assert failures == [failure] * 3
 
 
 @pytest.mark.parametrize("answer", [2, np.float32(2), np.array(2.0), np.int8(2)])
 def test_any_kind_of_number_will_do(answer):
-    assert Custom("mine", lambda F: answer)(MAPS[:1]).values.item() == 2
+    assert Custom("mine", Descriptor(lambda F: answer))(MAPS[:1]).values.item() == 2
 
 
 @pytest.mark.parametrize(
@@ -103,4 +108,11 @@ def test_a_file_that_gives_no_function(tmp_path, monkeypatch, code, message):
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
     (tmp_path / "mine.py").write_text(code)
     with pytest.raises(UserError, match=message):
-        load("rough", "mine.py", "rough", {"mine.py": tmp_path / "mine.py"})
+        load("mine.py:rough", {"mine.py": tmp_path / "mine.py"})
+
+
+def test_all_built_in_descriptors_share_one_decomposition(monkeypatch):
+    decomposed, svdvals = [], np.linalg.svdvals
+    monkeypatch.setattr(np.linalg, "svdvals", lambda Z: decomposed.extend(Z) or svdvals(Z))
+    BuiltIn(BUILT_IN)(MAPS)
+    assert len(decomposed) == len(MAPS)

@@ -1,176 +1,165 @@
-"""The verdicts are those that the mathematics gives, and say when they show nothing."""
+"""Effects, and the verdicts that say when an audit shows little or nothing."""
+
+from itertools import count
 
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
 
 import specgate
-from specgate.experiments.audit.responses import EPS32, EPS64, transformed
+from cells import cell, having, sentence
 from specgate.report.study import words
-from specgate.report.study.figures import drawings
-from specgate.report.style import house_style
-from specgate.settings.studies import BUILT_IN
 
-RNG = np.random.default_rng(1)
-MAPS = gaussian_filter(RNG.normal(size=(5, 12, 15)), (0, 1, 1)) + RNG.uniform(0, 0.2, (5, 1, 1))
-RIGID = {"transpose", "flip"}
-REORDERED = RIGID | {"row_column_permutation", "circular_shift"}
-SHUFFLED = REORDERED | {"pixel_shuffle"}
-AFFINE = {"gain", "offset", "negation"}
-BLIND_TO = {
-    "gate": AFFINE | REORDERED,
-    "gate_uncentered": {"gain", "negation"} | REORDERED,
-    "participation": AFFINE | REORDERED,
-    "difference_energy": AFFINE | RIGID,
-    "mean": SHUFFLED | {"noise", "blur", "illumination_ramp"},
-    "max": SHUFFLED | {"gamma", "quantization"},
-    "std": SHUFFLED | {"offset", "negation"},
-    "dct_0_1": {"offset"},
-    "dct_1_1": {"offset", "transpose", "illumination_ramp"},
-    "stable_rank": AFFINE | REORDERED,
-    "effective_rank": AFFINE | REORDERED,
-    "kurtosis": AFFINE | SHUFFLED,
-    "active_fraction": SHUFFLED | {"gain", "clipping"},  # which keeps every sign of these maps
-}
+AFFINE = ["gain", "offset", "negation"]
 
 
-def having(findings, descriptor, verdict="invariant"):
-    row = findings["verdict"].sel(descriptor=descriptor)
-    return set(row["transformation"].values[row.values == verdict])
+def test_effects_are_in_units_of_the_spread(greys):
+    found = cell(specgate.audit(greys, ["max"], ["gain"]), "max", "gain")
+    peaks = greys.max(axis=(1, 2))
+    assert found["share_moved"] == 1
+    assert found["median_effect"] == pytest.approx(9 * np.median(peaks) / peaks.std(ddof=1))
+    assert found["largest_change"] == pytest.approx(9 * peaks.max())
 
 
-@pytest.mark.parametrize("scale", [1, 1e-200, 1e200])
-def test_the_matrix_is_the_theorys_at_any_scale(findings_of, scale):
-    findings = findings_of(scale * MAPS, BUILT_IN)
-    assert {name: having(findings, name) for name in BUILT_IN} == BLIND_TO
-    assert not (findings["verdict"] == "fails").any()
-    assert not findings["vacuous"].any()
+def test_an_epsilon_in_a_denominator_is_seen_and_negligible(greys):
+    def roughness(F):
+        return abs(np.diff(F)).mean() / (F.std() + 1e-5)
+
+    result = specgate.audit(greys, [roughness], ["gain", "blur"])
+    assert result.blind_spots["verdict"].tolist() == ["sensitive"] * 2
+    assert result.blind_spots["negligible"].tolist() == [True, False]
+    assert "sees gain only negligibly" in sentence(result, "roughness")
+    strict = specgate.audit(greys, [roughness], ["gain"], negligible=1e-6)
+    assert not strict.blind_spots["negligible"].any()
 
 
-def test_a_faint_leak_is_seen_and_large_rounding_is_not_mistaken_for_one(findings_of):
-    findings = findings_of(MAPS[:2], leaky=lambda F: F.std() + 1e-10 * F.mean())
-    assert "offset" in having(findings, "leaky", "sensitive")
-    assert having(findings_of(1e7 + MAPS[:2], ["gate"]), "gate") == BLIND_TO["gate"]
+def test_a_faint_leak_is_seen_in_float64(greys):
+    result = specgate.audit(greys, {"leaky": lambda F: F.std() + 1e-10 * F.mean()}, AFFINE)
+    assert having(result, "leaky") == set()
 
 
-def test_a_sum_that_swallows_small_probes_is_not_called_sensitive(findings_of):
-    x = np.linspace(-1, 1, 15)
-    odd = [np.outer(np.sin(k * x), np.ones(15)) for k in range(1, 9)]
-    assert having(findings_of(odd, ["mean"]), "mean") >= BLIND_TO["mean"]
-
-
-def test_effect_sizes_are_in_units_of_the_spread(findings_of):
-    cell = findings_of(MAPS, ["max"]).sel(descriptor="max", transformation="gain")
-    peaks = MAPS.max(axis=(1, 2))
-    assert cell["share_moved"] == 1
-    assert cell["median_effect"] == pytest.approx(9 * np.median(peaks) / peaks.std(ddof=1))
-    assert cell["largest_change"] == pytest.approx(9 * peaks.max())
-
-
-def test_float32_is_judged_by_its_own_rounding(findings_of):
-    findings = findings_of(
-        MAPS[:3],
-        single=lambda F: float(F.astype(np.float32).std()),
-        cast=lambda F: F.astype(np.float32).std(dtype=np.float64),
-        late=lambda F: np.float32(F.std()),
-        double=np.std,
-        rank=lambda F: np.linalg.matrix_rank(F),
+def test_a_faint_descriptor_on_smooth_maps_is_not_taken_for_rounding():
+    x = np.linspace(0, 1, 40)
+    smooth = [np.outer(np.sin(k * x), np.cos(x)) for k in (0.5, 0.6, 0.7)]
+    result = specgate.audit(
+        smooth, {"curvature": lambda F: np.diff(F, 2).var()}, ["gain", "offset"]
     )
-    assert findings["eps"].values.tolist() == [EPS32] * 3 + [EPS64] * 2
-    for name in ("single", "cast", "late", "double"):
-        assert having(findings, name) == BLIND_TO["std"]
+    assert having(result, "curvature") == {"offset"}
+    assert not result.blind_spots["vacuous"].any()
 
 
-def test_failures_name_the_map_and_spare_the_other_descriptors(findings_of):
+@pytest.mark.parametrize("kind", ["random", "jittery", "subsample", "counter", "running_peak"])
+def test_what_is_random_or_keeps_state_fails(greys, kind):
+    rng, calls, peaks = np.random.default_rng(0), count(), []
+    descriptors = {
+        "random": lambda F: rng.random(),
+        "jittery": lambda F: F.std() + 1e-6 * rng.random(),
+        "subsample": lambda F: rng.choice(F.ravel(), 20),
+        "counter": lambda F: next(calls),
+        "running_peak": lambda F: peaks.append(F.max()) or F.std() / max(peaks),
+    }
+    result = specgate.audit(greys, {"mine": descriptors[kind]}, AFFINE)
+    assert having(result, "mine", "fails") == set(AFFINE)
+    assert "not repeatable" in sentence(result, "mine")
+
+
+def test_failures_are_counted_and_named_and_spare_the_other_maps(greys):
     def choosy(F):
-        if F[0, 0] == 10 + MAPS[3, 0, 0]:
+        if np.array_equal(F, greys[2]):
             raise ValueError("not this one")
-        return F.sum()
+        return F.std()
 
-    layers = {f"map{i}": [10 + F] for i, F in enumerate(MAPS)}
-    findings = findings_of(layers, ["gate"], 1, choosy=choosy, log=lambda F: np.log(F).mean())
-    assert having(findings, "gate") == BLIND_TO["gate"]
-    assert having(findings, "log", "fails") == {"negation"}
-    assert "after negation, it returned nan" in words.sentence(findings.sel(descriptor="log"))
-    assert words.sentence(findings.sel(descriptor="choosy")) == (
-        "fails: on map3, it raised ValueError: not this one."
-    )
+    descriptors = {"choosy": choosy, "log": lambda F: np.log1p(2 * F).mean(), "none": print}
+    result = specgate.audit(list(greys), descriptors, AFFINE)
+    assert having(result, "choosy") == {"offset", "negation"}
+    assert cell(result, "choosy", "gain")[["maps", "failed_maps"]].tolist() == [3, 1]
+    assert "fails on 1 of 4 maps (maps[2]), where it raised ValueError: not this one" in str(result)
+    assert having(result, "log", "fails") == {"negation"}
+    assert "on maps[0] after negation, it returned nan" in sentence(result, "log")
+    assert having(result, "none", "fails") == set(AFFINE)
 
 
-def test_unusable_maps_are_counted_apart(findings_of):
+def test_unusable_maps_are_counted_apart_and_named(greys):
     def contrast(F):
         assert np.isfinite(F).all()
         return float(F.max() - F.mean()) / float(np.ptp(F))
 
-    holed = np.where(np.eye(12, 15), np.nan, MAPS[0])
-    layers = {"mixed": [*MAPS[:3], np.ones((12, 15)), holed], "thin": MAPS[:2, :1]}
-    findings = findings_of(layers, ["gate", "kurtosis"], contrast=contrast)
-    assert findings["count"].values.tolist() == [[3, 1, 0, 1], [0, 0, 2, 0]]
-    assert not (findings["verdict"] == "fails").any()
-    assert np.isfinite(findings["rank_correlation"]).all()
-    median = findings["distribution"].sel(layer="mixed", quantile=0.5, descriptor="gate")
-    assert median == pytest.approx(np.median(specgate.gate(MAPS[:3])))
+    holed = np.ma.masked_greater(greys[0], 0.9)
+    layers = {"mixed": [*greys[:3], np.ones((12, 15)), holed], "thin": greys[:2, :1]}
+    result = specgate.audit(layers, ["gate", "kurtosis", contrast], AFFINE)
+    assert result.dataset["count"].values.tolist() == [[3, 1, 0, 1], [0, 0, 2, 0]]
+    assert "Flat: mixed[3]" in str(result)
+    assert "With NaN or infinity: mixed[4]" in str(result)
+    assert not result.blind_spots["failed_maps"].any()
+    assert np.isfinite(result.dataset["rank_correlation"]).all()
+    median = result.dataset["distribution"].sel(layer="mixed", quantile=0.5, descriptor="gate")
+    assert median == pytest.approx(np.median(specgate.gate(greys[:3])))
 
 
-def test_invariance_that_shows_nothing_is_called_vacuous(findings_of):
-    centered = MAPS - MAPS.mean(axis=(1, 2), keepdims=True)
-    mean = findings_of(centered, ["mean"]).sel(descriptor="mean")
-    assert mean["vacuous"].sel(transformation="gain")
-    assert "offset" in words.sentence(mean).partition("vacuously")[0]
-
-    masks = 0.1 + 0.6 * (MAPS[:, :, :12] + MAPS[:, :, :12].mT > 0.2)
-    cells = findings_of(masks, ["dct_0_1"]).sel(descriptor="dct_0_1")
-    untested = cells["transformation"].values[cells["vacuous"].values]
-    assert set(untested) == {"transpose", "gamma", "quantization"}
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_the_mean_of_standardized_maps_is_only_vacuously_blind_to_gain(greys, dtype):
+    centered = greys - greys.mean(axis=(1, 2), keepdims=True)
+    maps = (centered / centered.std(axis=(1, 2), keepdims=True)).astype(dtype)
+    result = specgate.audit(maps, ["mean"], ["gain", "offset"])
+    assert result.blind_spots["verdict"].tolist() == ["invariant", "sensitive"]
+    assert result.blind_spots["vacuous"].tolist() == [True, False]
 
 
-def test_collisions_have_one_value_and_two_looks(findings_of):
-    twin = RNG.permutation(MAPS[0].ravel()).reshape(MAPS[0].shape)
-    row = findings_of([*MAPS, twin], ["std"]).sel(descriptor="std")
-    assert sorted(row["collision_map"].sel(pair="found").values) == [0, 5]
+def test_a_case_that_changes_nothing_is_no_evidence(greys):
+    masks = 0.1 + 0.6 * (greys + greys.mT > 0.9)
+    table = specgate.audit(masks, ["dct_0_1"]).blind_spots
+    assert set(table["transformation"][table["vacuous"]]) == {"transpose", "gamma", "quantization"}
+
+
+def test_maps_that_turn_flat_are_counted(greys):
+    blank = specgate.Transformation(lambda F, level, rng: np.maximum(F, level), [0.9])
+    result = specgate.audit(greys, ["kurtosis"], {"blank": blank})
+    flat = (greys.max(axis=(1, 2)) <= 0.9).sum()
+    assert 0 < flat < 4
+    found = cell(result, "kurtosis", "blank")
+    assert found[["turned_flat", "maps", "failed_maps"]].tolist() == [flat, 4 - flat, 0]
+
+
+def test_a_caveat_goes_with_the_claim(greys):
+    result = specgate.audit(greys, ["mean"], ["noise"])
+    assert sentence(result, "mean") == "mean is blind to noise (mean removed)."
+    assert cell(result, "mean", "noise")["note"] == "mean removed"
+
+
+def test_each_layer_has_effects_in_its_own_spread(greys):
+    result = specgate.audit({"dim": greys, "bright": 100 * greys}, ["std"], ["gain", "offset"])
+    deviations = greys.std(axis=(1, 2))
+    expected = 9 * np.median(deviations) / deviations.std(ddof=1)
+    assert result.layers["layer"].tolist() == ["dim", "dim", "bright", "bright"]
+    assert result.layers["median_effect"].tolist() == pytest.approx([expected, 0, expected, 0])
+
+
+def test_collisions_have_one_value_and_two_looks(greys):
+    twin = np.random.default_rng(0).permutation(greys[0].ravel()).reshape(48, 48)
+    result = specgate.audit([*greys, twin], ["std"])
+    row = result.dataset.sel(descriptor="std")
+    assert sorted(row["collision_map"].sel(pair="found").values) == [0, 4]
     for pair in ("transformed", "found"):
-        first, second = row["collision_value"].sel(pair=pair).values
-        assert first == pytest.approx(second, rel=1e-14)
-        pictures = row["collision_picture"].sel(pair=pair).values.reshape(2, -1)
-        assert abs(np.corrcoef(pictures)[0, 1]) < 0.3
+        pictures = [result.pictures[name] for name in row["collision_file"].sel(pair=pair).values]
+        assert [picture.shape for picture in pictures] == [(48, 48)] * 2
+        assert pictures[0].std() == pytest.approx(pictures[1].std())
+        assert abs(np.corrcoef(np.reshape(pictures, (2, -1)))[0, 1]) < 0.4
 
 
-def test_rankings_that_agree(findings_of):
-    findings = findings_of(MAPS, ["gate", "participation"], 1, constant=lambda F: 1)
+def test_values_that_differ_are_no_collision(greys):
+    from skimage.measure import shannon_entropy
+
+    row = specgate.audit(greys, [shannon_entropy], ["gain"]).dataset.isel(descriptor=0)
+    assert row["collision_value"].sel(pair="found").isnull().all()
+
+
+def test_rankings_that_agree(greys):
+    descriptors = {"gate": "gate", "participation": "participation", "constant": lambda F: 1}
+    findings = specgate.audit(greys, descriptors, ["flip"]).dataset
     assert words.alike(findings) == [("gate", "participation", pytest.approx(-1))]
 
 
-def test_each_case_changes_the_map_and_leaves_the_original(findings_of):
-    F = MAPS[0].copy()
-    cases = range(1, findings_of(MAPS[:1], ["max"]).sizes["case"])
-    assert not any(np.array_equal(transformed(F, case, 0), F) for case in cases)
-    assert np.array_equal(F, MAPS[0])
-
-
-def test_figures_of_one_map_with_hostile_names(findings_of):
-    findings = findings_of({"$\\frac{$\n": MAPS[:1]}, ["gate"], broken=lambda F: None)
-    assert words.sentence(findings.sel(descriptor="gate")).count("sees pixel shuffle") == 1
-    with house_style():
-        figures = {name: draw(findings) for name, draw in drawings().items()}
-        figures["layers"].draw_without_rendering()
-    assert figures["layers"].axes[0].get_yticklabels()[0].get_text() == "$\\frac{$ "
-    texts = [text.get_text() for text in figures["matrix"].axes[0].texts]
-    assert [texts.count(word) for word in ("blind", "sees", "fails")] == [7, 7, 14]
-
-
-@pytest.mark.parametrize("working", [["gate"], []])
-def test_figures_offer_no_curve_or_scale_for_a_descriptor_that_fails(findings_of, working):
-    findings = findings_of(MAPS, working, broken=lambda F: None)
-    with house_style():
-        curves, layers = (drawings()[name](findings) for name in ("curves", "layers"))
-    assert [text.get_text() for legend in curves.legends for text in legend.get_texts()] == working
-    empty = [axes for axes in layers.axes if axes.texts and axes.texts[0].get_text() == "no values"]
-    assert [axes.get_title("left") for axes in empty] == ["broken"]
-
-
-def test_close_values_get_ticks_that_differ(findings_of):
-    findings = findings_of(1 + 1e-3 * MAPS, ["mean"])
-    with house_style():
-        axes = drawings()["layers"](findings).axes[0]
-    labels = [tick.get_text() for tick in axes.get_xticklabels()]
-    assert len(set(labels)) == len(labels) > 1
+def test_one_call_a_case(greys):
+    calls = []
+    result = specgate.audit([*greys] * 4, {"counted": lambda F: calls.append(1) or F.std()})
+    cases = 16 * result.dataset.sizes["case"]
+    assert cases < len(calls) < 1.1 * cases

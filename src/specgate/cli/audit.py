@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any
 from specgate.cli.naming import unused_name
 from specgate.cli.parser import Commands
 from specgate.errors import UserError
+from specgate.references import PATTERN, with_place
 
 if TYPE_CHECKING:
     from specgate.pipeline.workspace import Workspace
 
+AS_TYPED = ("patch", "layout", "device", "input_images", "sample", "crop", "seed", "negligible")
 EXAMPLES = """\
 The results go to DIR/studies/NAME/. Run it again, and only what has changed is redone.
 
 examples:
   specgate audit "my photos" --out audit
   specgate audit features.npy --descriptor mine.py:roughness --out audit
+  specgate audit "my photos" --descriptor skimage.feature:hog --transformation jpeg --out audit
   specgate audit "my photos" --model timm/resnet18.a1_in1k --layer layer1 --layer layer4 --out audit
 """
 
@@ -37,10 +40,30 @@ def add_to(commands: Commands) -> None:
         help="FILE.py:FUNCTION or module:function adds yours; built-in names, such as gate or "
         "dct_2_0, narrow the built-in ones to those; may be repeated",
     )
+    add(
+        "--transformation",
+        action="append",
+        default=[],
+        metavar="T",
+        help="FILE.py:NAME adds yours; built-in names, such as gain or jpeg, narrow the built-in "
+        "ones to those; may be repeated",
+    )
+    add("--color", action="store_true", help="arrays end in R, G, B; try hue and saturation too")
+    add(
+        "--negligible", type=float, metavar="E", help="the effect to count as small (default: 0.01)"
+    )
     add("--patch", type=int, metavar="N", help="cut each map into N×N patches")
-    add("--layout", metavar="L", help="the arrays' axes, such as NCHW, NHWC or HWC")
-    add("--model", metavar="ID", help="a pretrained model's name or folder, to run on the images")
+    add("--layout", metavar="L", help="the axes of arrays or layers, such as NCHW, NHWC or HWC")
+    add("--model", metavar="M", help="a name, folder or FILE.py:FUNCTION, to run on the images")
+    add("--weights", metavar="FILE", help="the state_dict of a model from FILE.py:FUNCTION")
     add("--layer", action="extend", nargs="+", default=[], help="its layers; may be repeated")
+    add("--device", help="where it runs, such as cuda (default: cpu)")
+    add(
+        "--input-images",
+        type=int,
+        metavar="N",
+        help="images to transform as its input (default: 8)",
+    )
     add("--sample", type=int, metavar="N", help="the most maps to transform (default: up to 400)")
     add("--crop", type=int, metavar="N", help="transform N×N crops of larger maps (default: 256)")
     add("--seed", type=int, help="of the sample and the random transformations")
@@ -76,17 +99,24 @@ def audit(options: Namespace) -> int:
 
 
 def _entry(options: Namespace, workspace: "Workspace") -> dict[str, Any]:
-    def descriptor(text: str) -> str:
-        file, _, function = text.rpartition(":")
-        return f"{workspace.config_path(file)}:{function}" if file.endswith(".py") else text
+    def placed(text: str) -> str:
+        match = PATTERN.fullmatch(text)
+        if match and match["where"].endswith(".py"):
+            return with_place(text, workspace.config_path(match["where"]))
+        return text
 
-    local = options.model and Path(options.model).is_dir()
+    model = options.model
+    if model:
+        model = workspace.config_path(model) if Path(model).is_dir() else placed(model)
     entry = {
         "sources": [workspace.config_path(path) for path in options.paths],
-        "descriptors": [descriptor(text) for text in options.descriptor],
-        "model": workspace.config_path(options.model) if local else options.model,
+        "descriptors": [placed(text) for text in options.descriptor],
+        "transformations": [placed(text) for text in options.transformation],
+        "color": options.color or None,
+        "model": model,
+        "weights": options.weights and workspace.config_path(options.weights),
         "layers": options.layer,
-        **{key: getattr(options, key) for key in ("patch", "layout", "sample", "crop", "seed")},
+        **{key: getattr(options, key) for key in AS_TYPED},
     }
     return {key: value for key, value in entry.items() if value not in (None, [])}
 
@@ -101,7 +131,8 @@ def _name(
         return {(base / path).resolve() for path in paths}
 
     for name, study in known.items():
-        alike = study.sources and study.model == entry.get("model")
+        same_model = (study.model, study.weights) == (entry.get("model"), entry.get("weights"))
+        alike = study.sources and same_model
         if alike and places(study.sources) <= places(entry["sources"]):
             return name
     paths = [options.paths[0], *([options.model] if options.model else [])]

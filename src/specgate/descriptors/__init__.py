@@ -1,1 +1,1 @@
-"""Descriptors turn one map into one number: the built-in ones, and a user's own."""
+"""Descriptors turn a map into a number or a vector: the built-in ones, and a user's own."""

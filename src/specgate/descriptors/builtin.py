@@ -1,24 +1,26 @@
 """The descriptors of the paper, and of channel attention and pruning."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 
 import numpy as np
 
 from specgate.aliases import Floats
-from specgate.descriptors.panel import Readings
+from specgate.descriptors.group import Readings
 from specgate.errors import UserError
 from specgate.settings.studies import DCT
-from specgate.spectral import difference_energy, gate, participation
+from specgate.spectral import concentration, gate
 from specgate.spectral.batching import BLOCK_PIXELS, squared_norms
 from specgate.spectral.centering import Centered, center
+from specgate.spectral.energy import neighbour_energy
+from specgate.spectral.operator import gate_from_concentration
 
 
 class Block:
     """Maps F of one shape, with the work that several descriptors share."""
 
     def __init__(self, F: Floats) -> None:
-        self.F, self.pixels = F, F[0].size
+        self.F, self.pixels, self.shorter_side = F, F[0].size, min(F.shape[1:])
 
     @cached_property
     def Z(self) -> Centered:
@@ -26,14 +28,24 @@ class Block:
 
     @cached_property
     def singular_values(self) -> Floats:
-        """Of the centered maps, up to a factor for each map."""
+        """Of the centered maps, up to a factor for each map. This is the one decomposition."""
         return np.linalg.svdvals(self.Z.values)
 
+    @cached_property
+    def concentration(self) -> Floats:
+        """From a matrix product, so that the gate alone needs no decomposition."""
+        return concentration(self.F, threads=1)
 
-def _spectral(function: Callable[..., Floats], block: Block, **options: str) -> Floats:
-    if min(block.F.shape[1:]) < 2:
-        return np.full(len(block.F), np.nan)
-    return function(block.F, threads=1, **options)
+
+def _needs_two_sides(function: Callable[[Block], Floats]) -> Callable[[Block], Floats]:
+    return lambda block: (
+        function(block) if block.shorter_side > 1 else np.full(len(block.F), np.nan)
+    )
+
+
+def _gate(block: Block) -> Floats:
+    # A flat map has no concentration, and the lowest gate.
+    return gate_from_concentration(np.nan_to_num(block.concentration), block.shorter_side)
 
 
 def _std(block: Block) -> Floats:
@@ -62,10 +74,10 @@ def _dct(u: int, v: int, block: Block) -> Floats:
 
 
 DESCRIPTORS: dict[str, Callable[[Block], Floats]] = {
-    "gate": partial(_spectral, gate),
-    "gate_uncentered": partial(_spectral, gate, centering="none"),
-    "participation": partial(_spectral, participation),
-    "difference_energy": partial(_spectral, difference_energy),
+    "gate": _needs_two_sides(_gate),
+    "gate_uncentered": _needs_two_sides(lambda block: gate(block.F, centering="none", threads=1)),
+    "participation": _needs_two_sides(lambda block: 1 / block.concentration),
+    "difference_energy": _needs_two_sides(lambda block: neighbour_energy(block.Z)),
     "mean": lambda block: block.F.mean(axis=(1, 2)),
     "max": lambda block: block.F.max(axis=(1, 2)),
     "std": _std,
@@ -76,34 +88,21 @@ DESCRIPTORS: dict[str, Callable[[Block], Floats]] = {
 }
 
 
-def built_in_function(name: str) -> Callable[[Floats], Floats]:
-    """The built-in descriptor of this name, as a function of a batch (N, H, W)."""
-    if name not in DESCRIPTORS and not DCT.fullmatch(name):
-        choice = ", ".join(DESCRIPTORS)
-        raise UserError(f"no descriptor is called {name!r}; choose from {choice} and dct_U_V")
-    group = BuiltIn([name])
-    return lambda maps: group(maps).values[:, 0]
-
-
 class BuiltIn:
-    """A panel of built-in descriptors.
+    """A group of built-in descriptors. A dict gives each a label of the user's own.
 
     >>> BuiltIn(["gate", "max", "kurtosis"])(np.array([[[3.0, 1], [1, 3]]])).values
     array([[1., 3., 1.]])
     """
 
-    foreign = False
+    can_fail = color = reference = own_distance = False
 
-    def __init__(self, names: list[str]) -> None:
-        self.names = names
-        self._functions = [
-            partial(_dct, int(dct[1]), int(dct[2]))
-            if (dct := DCT.fullmatch(name))
-            else DESCRIPTORS[name]
-            for name in names
-        ]
+    def __init__(self, names: Iterable[str] | Mapping[str, str]) -> None:
+        labelled = names if isinstance(names, Mapping) else {name: name for name in names}
+        self.names = list(labelled)
+        self._functions = [_function(name) for name in labelled.values()]
 
-    def __call__(self, maps: Floats) -> Readings:
+    def __call__(self, maps: Floats, originals: Floats | None = None) -> Readings:
         values = np.empty((len(maps), len(self.names)))
         size = max(1, BLOCK_PIXELS // (maps.shape[1] * maps.shape[2]))
         with np.errstate(all="ignore"):  # a ratio is undefined on a flat map
@@ -112,3 +111,22 @@ class BuiltIn:
                 for column, function in enumerate(self._functions):
                     values[start : start + size, column] = function(block)
         return Readings(np.where(np.isfinite(values), values, np.nan), [""] * len(maps))
+
+    def changes(self, before: Readings, after: Readings) -> Floats:
+        with np.errstate(over="ignore"):
+            return abs(after.values - before.values)
+
+
+def built_in_function(name: str) -> Callable[[Floats], Floats]:
+    """The built-in descriptor of this name, as a function of a batch (N, H, W)."""
+    group = BuiltIn([name])
+    return lambda maps: group(maps).values[:, 0]
+
+
+def _function(name: str) -> Callable[[Block], Floats]:
+    if dct := DCT.fullmatch(name):
+        return partial(_dct, int(dct[1]), int(dct[2]))
+    if name not in DESCRIPTORS:
+        choice = ", ".join(DESCRIPTORS)
+        raise UserError(f"no descriptor is called {name!r}; choose from {choice} and dct_U_V")
+    return DESCRIPTORS[name]

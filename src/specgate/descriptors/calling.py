@@ -117,7 +117,8 @@ def _as_numbers(answer: Any) -> NDArray[Any]:
     except (TypeError, ValueError):
         raise BadAnswer(f"returned {type(answer).__name__}, not real numbers") from None
     if not (numbers.dtype.kind == "f" or np.can_cast(numbers.dtype, np.float64)):
-        raise BadAnswer(f"returned {type(answer).__name__} of {numbers.dtype}, not real numbers")
+        kind = numbers.dtype.name if hasattr(answer, "dtype") else type(answer).__name__
+        raise BadAnswer(f"returned {kind}, not real numbers")
     if not numbers.size:
         raise BadAnswer("returned an empty array")
     return numbers.copy()  # the function may use its array again

@@ -1,103 +1,112 @@
 """A user's own descriptor, kept from harming the maps or the other descriptors."""
 
 import math
-import os
-import sys
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
-from importlib import import_module
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specgate.aliases import Floats
-from specgate.descriptors.panel import Readings
+from specgate.descriptors.calling import BadAnswer, Caller
+from specgate.descriptors.descriptor import Descriptor
+from specgate.descriptors.group import Readings
 from specgate.errors import UserError
+from specgate.transforms.geometry import resampled, same_proportions
+from specgate.usercode import describe_error, silenced
 
-MAX_MESSAGE = 200
+Outcome = tuple[NDArray[Any] | None, str]  # an answer, or else what went wrong
 
 
 class Custom:
-    """A panel of one function, from a 2-D array to a number.
+    """A group of one descriptor. Where it fails, its value is NaN and the reason is kept.
 
-    >>> Custom("corner", lambda F: 1 // int(F[0, 0]))(np.array([[[1.0]], [[0.0]]])).failures
+    >>> corner = Custom("corner", Descriptor(lambda F: 1 // int(F[0, 0])))
+    >>> corner(np.array([[[1.0]], [[0.0]]])).failures
     ['', 'raised ZeroDivisionError: integer division or modulo by zero']
     """
 
-    foreign = True
+    can_fail = True
 
-    def __init__(self, name: str, function: Callable[[Floats], Any]) -> None:
-        self.names, self._function = [name], function
+    def __init__(self, name: str, descriptor: Descriptor) -> None:
+        self.names = [name]
+        self.color, self.reference = descriptor.color, descriptor.reference
+        self.own_distance = descriptor.distance is not None
+        self._caller, self._distance = Caller(descriptor), descriptor.distance
 
-    def __call__(self, maps: Floats) -> Readings:
-        with _silenced():
-            readings = [self._read(F) for F in maps]
-        values = np.array([value for value, _ in readings]).reshape(-1, 1)
-        return Readings(values, [failure for _, failure in readings])
+    def __call__(self, maps: Floats, originals: Floats | None = None) -> Readings:
+        originals = maps if originals is None else originals
+        with silenced():
+            outcomes = self._together(maps, originals)
+            outcomes = outcomes or list(map(self._alone, maps, originals))
+        answers = [answer for answer, _ in outcomes]
+        values = np.array([_one_number(answer) for answer in answers]).reshape(-1, 1)
+        return Readings(values, [failure for _, failure in outcomes], answers)
 
-    def _read(self, F: Floats) -> tuple[float, str]:
+    def changes(self, before: Readings, after: Readings) -> Floats:
+        """Infinite where the two answers differ in shape, and so cannot be the same."""
+        if self._distance is None:
+            return np.array(list(map(_apart, before.answers, after.answers))).reshape(-1, 1)
+        with silenced():
+            return np.array(list(map(self._own, before.answers, after.answers))).reshape(-1, 1)
+
+    def _together(self, maps: Floats, originals: Floats) -> list[Outcome]:
+        """Nothing if the batch fails, since the fault may lie with one map."""
+        if not self._caller.takes_batches or len(maps) < 2:
+            return []
         try:
-            answer = self._function(F.copy())
-            # Arrays and tensors of every library, and NumPy's scalars, have `item`.
-            if (shape := tuple(getattr(answer, "shape", ()))) != ():
-                return math.nan, f"returned an array of shape {shape}, not one number"
-            if np.ma.is_masked(answer):
-                return math.nan, "returned a masked value"
-            number = answer.item() if hasattr(answer, "item") else answer
-            if not hasattr(number, "__float__"):
-                return math.nan, f"returned {type(number).__name__}, not a real number"
-            value = float(number)
+            return [self._checked(answer) for answer in self._caller(maps, originals)]
+        except (Exception, SystemExit):
+            return []
+
+    def _alone(self, F: Floats, original: Floats) -> Outcome:
+        try:
+            return self._checked(self._caller(F[None], original[None])[0])
+        except BadAnswer as error:
+            return None, str(error)
         except (Exception, SystemExit) as error:
-            return math.nan, f"raised {_describe(error)}"
-        return (value, "") if math.isfinite(value) else (math.nan, f"returned {value}")
+            # Most metrics need two pictures of one size, so people scale a resized one back.
+            if F.shape != original.shape and same_proportions(F.shape, original.shape):
+                return self._alone(resampled(F, original.shape), original)
+            return None, f"raised {describe_error(error)}"
+
+    def _checked(self, answer: NDArray[Any]) -> Outcome:
+        bad = answer[~np.isfinite(answer)]
+        # PSNR is infinite for two equal pictures.
+        if not bad.size or (self.reference and answer.size == 1 and answer.item() == math.inf):
+            return answer, ""
+        return None, f"returned {bad[0]}" + (" in its array" if answer.size > 1 else "")
+
+    def _own(self, before: NDArray[Any] | None, after: NDArray[Any] | None) -> float:
+        if before is None or after is None or self._distance is None:
+            return math.nan
+        try:
+            return abs(float(self._distance(before.copy()[()], after.copy()[()])))
+        except Exception as error:
+            if before.shape != after.shape:
+                return math.inf
+            problem = describe_error(error)
+            raise UserError(f"the distance of {self.names[0]!r} raised {problem}") from error
 
 
-def load(name: str, module: str, function: str, files: Mapping[str, Path] | None = None) -> Custom:
-    """`module` is a module's name, or the label of a file among `files`.
-
-    `files` holds the user's code, labelled by its paths from the folder that it is imported from.
-    """
-    files = files or {}
-    sys.dont_write_bytecode = True  # the user's folder is not ours to write in
-    for label, path in list(files.items())[:1]:
-        sys.path.insert(0, str(path.absolute().parents[label.count("/")]))
-    try:
-        with _silenced():
-            code = _run(files[module]) if module in files else import_module(module)
-    except (Exception, SystemExit) as error:
-        raise UserError(f"importing {module} raised {_describe(error)}") from error
-    if not callable(found := getattr(code, function, None)):
-        own = [k for k, v in vars(code).items() if getattr(v, "__module__", "") == code.__name__]
-        choice = f"; it defines {', '.join(own[:20])}" if own else ""
-        raise UserError(f"{module} has no function {function}{choice}")
-    return Custom(name, found)
+def _one_number(answer: NDArray[Any] | None) -> float:
+    if answer is None:
+        return math.nan
+    return float(answer.item()) if answer.size == 1 else _norm(answer.astype(np.float64))
 
 
-def _run(path: Path) -> ModuleType:
-    # Not by import: the file may share a loaded module's name, or have bytecode that is stale.
-    module = sys.modules["specgate_descriptor"] = ModuleType("specgate_descriptor")
-    module.__file__ = str(path.absolute())
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    return module
+def _apart(before: NDArray[Any] | None, after: NDArray[Any] | None) -> float:
+    if before is None or after is None:
+        return math.nan
+    if before.size != after.size:
+        return math.inf
+    if before.size > 1:
+        return _norm(after.astype(np.float64).ravel() - before.astype(np.float64).ravel())
+    first, second = float(before.item()), float(after.item())
+    if first == math.inf:  # decibels, whose amplitude is 0 for equal pictures
+        return 10 ** min(-second / 20, 300)
+    return abs(second - first)
 
 
-@contextmanager
-def _silenced() -> Iterator[None]:
-    """A descriptor is called many thousands of times, and would print or warn as often."""
-    with (
-        Path(os.devnull).open("w", errors="replace") as nowhere,
-        redirect_stdout(nowhere),
-        redirect_stderr(nowhere),
-        warnings.catch_warnings(action="ignore"),
-        chdir(Path.cwd()),  # and back again, if the user's code moves
-    ):
-        yield
-
-
-def _describe(error: BaseException) -> str:
-    message = " ".join(str(error).replace("\0", " ").split())[:MAX_MESSAGE]
-    text = f"{type(error).__name__}: {message}" if message else type(error).__name__
-    return text.encode(errors="backslashreplace").decode()
+def _norm(vector: Floats) -> float:
+    largest = float(abs(vector).max())  # keeps the squares in range
+    return largest * float(np.linalg.norm(vector.ravel() / largest)) if largest else 0.0

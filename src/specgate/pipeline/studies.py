@@ -1,22 +1,21 @@
 """What a study's rules need to know of its settings and of the user's files."""
 
-import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from specgate.errors import UserError
-from specgate.provenance.fingerprint import SOURCE_ROOT, fingerprint, locate
+from specgate.networks import planning
+from specgate.pipeline.auditing.labels import MODEL, TRANSFORMATION, WEIGHTS, prefixed
+from specgate.pipeline.usercode import plan_code
+from specgate.references import parse_reference
 from specgate.settings import Settings
-from specgate.settings.studies import Study
+from specgate.settings.studies import PLACE_COLUMNS, TRANSFORMATIONS, Study
 from specgate.sources.listing import Listing, list_sources
 
-BUILT_IN_PANEL = "built-in"  # no function can have this name
-PLACE_COLUMNS = ("source", "layer", "item", "channel", "top", "left", "height", "width", "status")
-MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".pth", ".pt")
-MODEL_LABEL = ":model/"
+BUILT_IN_GROUP = "built-in"  # no function can have this name
 
 
 class Needs(NamedTuple):
@@ -24,7 +23,21 @@ class Needs(NamedTuple):
 
     settings: dict[str, Any]
     files: dict[str, Path]
-    options: dict[str, Any]
+    libraries: dict[str, str]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"libraries": self.libraries} if self.libraries else {}
+
+
+def together(*parts: Needs, **settings: Any) -> Needs:
+    joined = Needs({}, {}, {})
+    for part in parts:
+        joined.settings.update(part.settings)
+        joined.files.update(part.files)
+        joined.libraries.update(part.libraries)
+    joined.settings.update(settings)
+    return joined
 
 
 @dataclass(frozen=True)
@@ -40,87 +53,100 @@ class StudyPlan:
         return list_sources(sources, Path(self.settings.results_dir)) if sources else Listing()
 
     @cached_property
-    def panels(self) -> dict[str, str]:
+    def groups(self) -> dict[str, str]:
         """The descriptors that are measured in one job: all built-in ones, or one of the user's."""
-        panels = {BUILT_IN_PANEL: ""}
-        for descriptor in self.study.custom:
-            name = descriptor.rpartition(":")[2]
-            while name.lower() in map(str.lower, [*PLACE_COLUMNS, *self.study.built_in, *panels]):
-                name = f"my_{name}"
-            panels[name] = descriptor
-        return panels
+        taken = [*PLACE_COLUMNS, *self.study.built_in]
+        return {BUILT_IN_GROUP: ""} | _named(self.study.custom, taken)
 
     @cached_property
-    def collecting(self) -> Needs:
-        study = self.study
+    def collecting(self) -> tuple[str, Needs]:
+        """The step that gathers the maps of a study without a model, and its needs."""
+        study, settings = self.study, {"patch": self.study.patch}
         if study.collection:
-            return Needs({"patch": study.patch}, {}, {})
-        if study.model:
-            return self._network(study.model)
-        settings = {"arrays": self.listing.arrays, "layout": study.layout, "patch": study.patch}
-        return Needs(settings, self.listing.files, {})
+            return "specgate.sources.adopted:from_collection", Needs(settings, {}, {})
+        if not self.listing.arrays:
+            return "specgate.sources.image_study:from_images", Needs(
+                settings, self.listing.files, {}
+            )
+        reading = {"arrays": self.listing.arrays, "layout": study.layout, "color": study.color}
+        return "specgate.sources.study:from_files", Needs(
+            settings | reading, self.listing.files, {}
+        )
 
     @property
     def sampling(self) -> dict[str, Any]:
         return {"size": self.study.sample, "crop": self.study.crop, "seed": self.study.seed}
 
-    def measuring(self, panel: str) -> Needs:
-        if panel == BUILT_IN_PANEL:
-            return Needs({"names": self.study.built_in}, {}, {})
-        where, _, function = self.panels[panel].rpartition(":")
-        root, module = self._file(where) if where.endswith(".py") else self._module(where)
-        roots = (root, SOURCE_ROOT) if root else (SOURCE_ROOT,)
-        try:
-            code, libraries = fingerprint([module], roots)
-        except SyntaxError as error:
-            raise UserError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
-        files = {}
-        for name in sorted(code, key=lambda name: name != module):
-            path = locate(name, roots) or Path(name)
-            depth = name.count(".") + 1 + (path.name == "__init__.py")
-            files["/".join(path.parts[-depth:])] = path
-        settings = {"name": panel, "function": function}
-        settings["module"] = f"{module}.py" if where.endswith(".py") else module
-        return Needs(settings, files, {"libraries": libraries})
+    def descriptors(self, group: str) -> Needs:
+        if group == BUILT_IN_GROUP:
+            return Needs({"descriptors": {"built_in": self.study.built_in}}, {}, {})
+        code = plan_code(self.groups[group], self.settings)
+        own = {"name": group, "reference": code.reference}
+        return Needs({"descriptors": own}, code.files, code.libraries)
 
-    def _file(self, where: str) -> tuple[Path, str]:
-        path = self.settings.locate(where)
-        if not path.is_file():
-            raise UserError(f"the descriptor's file {where!r} does not exist")
-        if locate(path.stem, (path.parent,)) != path:
-            raise UserError(f"rename {where!r}: a dot, or a package of its name, hides it")
-        return path.parent, path.stem
-
-    def _module(self, module: str) -> tuple[Path | None, str]:
-        """The folder that it is imported from, or None for a library, which counts by version."""
-        if locate(module, (here := self.settings.locate("."),)):
-            return here, module
-        package = module.partition(".")[0]
-        if (found := find_spec(package)) is None:
-            raise UserError(f"there is no module {package}; for a file, write FILE.py:FUNCTION")
-        folders = found.submodule_search_locations
-        path = Path(next(iter(folders)) if folders else found.origin or "")
-        installed = {"site-packages", "dist-packages"} & set(path.parts)
-        return None if installed or package in sys.stdlib_module_names else path.parent, module
-
-    def _network(self, model: str) -> Needs:
-        if missing := [name for name in ("torch", "timm", "transformers") if not find_spec(name)]:
-            raise UserError(
-                f"a model needs {missing[0]}; install the networks extra, as with "
-                "pip install '.[networks]' in specgate's folder"
+    @cached_property
+    def transformations(self) -> Needs:
+        given = self.study.transformations
+        own, parts = {}, []
+        for name, text in _named(
+            [t for t in given if ":" in t], ["none", *TRANSFORMATIONS]
+        ).items():
+            code = plan_code(text, self.settings)
+            own[name] = code.reference
+            parts.append(
+                Needs({}, prefixed(TRANSFORMATION.format(name), code.files), code.libraries)
             )
+        built_in = [name for name in given if ":" not in name]
+        # Pairs, since the order of a spec's keys is not kept.
+        chosen = {"built_in": built_in, "own": list(own.items()), "color": self.study.color}
+        return together(*parts, transformations=chosen)
+
+    def is_thread_safe(self, group: str) -> bool:
+        """A user's code need not be."""
+        return group == BUILT_IN_GROUP and not any(":" in t for t in self.study.transformations)
+
+    @cached_property
+    def images(self) -> Needs:
         if self.listing.arrays:
             raise UserError(f"a model takes images, and {self.listing.arrays[0][0]!r} is an array")
-        files, config = dict(self.listing.files), None
-        if (folder := self.settings.locate(model)).is_dir():
-            own = [path for path in sorted(folder.iterdir()) if path.suffix in MODEL_SUFFIXES]
-            files |= {MODEL_LABEL + path.name: path for path in own}
-            if (config := f"{MODEL_LABEL}config.json") not in files:
-                raise UserError(f"the model's folder {model!r} has no config.json")
-            model = folder.resolve().name
-        settings = {"model": model, "config": config, "layers": self.study.layers}
-        return Needs(settings, files, {})
+        return Needs({}, self.listing.files, {})
+
+    @cached_property
+    def network(self) -> Needs:
+        study, name = self.study, self.study.model or ""
+        planning.require_libraries(name)
+        files: dict[str, Path] = {}
+        libraries: dict[str, str] = {}
+        if (folder := self.settings.locate(name)).is_dir():
+            name, files = folder.resolve().name, planning.folder_files(folder)
+        elif planning.is_code(name):
+            name, files, libraries = plan_code(name, self.settings)
+        else:
+            name = planning.pin_revision(name)
+        files = prefixed(MODEL, files)
+        if study.weights:
+            if not (weights := self.settings.locate(study.weights)).is_file():
+                raise UserError(f"the file of weights {study.weights!r} does not exist")
+            files[WEIGHTS + weights.name] = weights
+        model = {
+            "name": name,
+            "layers": study.layers,
+            "layout": study.layout,
+            "device": study.device,
+        }
+        return Needs({"model": model}, files, libraries)
 
 
 def plan_studies(settings: Settings) -> dict[str, StudyPlan]:
     return {name: StudyPlan(study, settings) for name, study in settings.studies.items()}
+
+
+def _named(references: Iterable[str], taken: list[str]) -> dict[str, str]:
+    """Each by its function's name, with my_ in front if that is taken, in any case of letters."""
+    named: dict[str, str] = {}
+    for reference in references:
+        name = parse_reference(reference).name
+        while name.lower() in map(str.lower, [*taken, *named]):
+            name = f"my_{name}"
+        named[name] = reference
+    return named

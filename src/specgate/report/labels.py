@@ -1,7 +1,7 @@
 """Users' names as labels that leave room for the figure, and still tell the names apart."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os.path import commonprefix
 
 
@@ -14,7 +14,7 @@ def shortened(names: Iterable[str], most: int = 24) -> list[str]:
     whole = ["".join(c if c.isprintable() else " " for c in str(name)) for name in names]
     labels = [_without_middle(name, most) for name in whole]
     for clashing in _clashes(whole, labels):
-        differ_at = len(commonprefix([whole[i] for i in clashing]))
+        differ_at = len(commonprefix([whole[i] for i in clashing]))  # noqa: RUF071
         for i in clashing:
             labels[i] = _around(whole[i], differ_at, most)
     for clashing in _clashes(whole, labels):
@@ -38,3 +38,11 @@ def _clashes(names: list[str], labels: list[str]) -> list[list[int]]:
     counts = Counter(label for _, label in set(zip(names, labels, strict=True)))
     shared = [label for label, count in counts.items() if count > 1]
     return [[i for i, label in enumerate(labels) if label == each] for each in shared]
+
+
+def listed(items: Sequence[str]) -> str:
+    """
+    >>> listed(["gain", "offset", "flip"])
+    'gain, offset and flip'
+    """
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from specgate.settings.fields import Count, Integer, KeyedError, Section, Seed
+from specgate.references import PATTERN, parse_reference
+from specgate.settings.fields import Count, Integer, KeyedError, NonNegative, Section, Seed
 
 BUILT_IN = (
     "gate",
@@ -23,29 +24,50 @@ BUILT_IN = (
     "active_fraction",
 )
 DCT = re.compile(r"dct_(\d{1,4})_(\d{1,4})")
+# Those of transforms/catalogue.py, which planning cannot import without NumPy.
+TRANSFORMATIONS = (
+    *("gain", "offset", "negation", "row_column_permutation", "transpose", "flip"),
+    *("circular_shift", "pixel_shuffle", "noise", "blur", "gamma", "clipping", "quantization"),
+    *("illumination_ramp", "jpeg", "quarter_turn", "rotation", "resize", "hue", "saturation"),
+)
+# The columns of maps.csv that come before the descriptors'.
+PLACE_COLUMNS = ("source", "layer", "item", "channel", "top", "left", "height", "width", "status")
 MAX_DESCRIPTORS = 40
 MAX_SAMPLE = 10_000
 MAX_CROP = 2048
+SEED = 20250914
+INPUT_IMAGES = 8
 
 
 def _descriptor(text: str) -> str:
-    where, _, function = text.rpartition(":")
-    importable = where.endswith(".py") or all(map(str.isidentifier, where.split(".")))
-    if text in BUILT_IN or DCT.fullmatch(text) or (importable and function.isidentifier()):
+    if text in BUILT_IN or DCT.fullmatch(text):
         return text
-    raise ValueError(
-        f"should be FILE.py:FUNCTION, module:function, dct_U_V or one of {', '.join(BUILT_IN)}"
+    return _code(text, f"dct_U_V or one of {', '.join(BUILT_IN)}")
+
+
+def _transformation(text: str) -> str:
+    return (
+        text if text in TRANSFORMATIONS else _code(text, f"or one of {', '.join(TRANSFORMATIONS)}")
     )
+
+
+def _code(text: str, built_in: str) -> str:
+    if not PATTERN.fullmatch(text):
+        raise ValueError(f"should be FILE.py:FUNCTION, module:function, {built_in}")
+    parse_reference(text)
+    return text
 
 
 def _layout(text: str) -> str:
     letters = text.upper()
-    if not re.fullmatch("[A-Z]+", letters) or len({*letters, *"HW"}) != len(letters):
-        raise ValueError("should have a letter for each axis, H and W among them, as in NCHW")
+    if not re.fullmatch("[A-Z]+", letters) or len(set(letters)) != len(letters):
+        raise ValueError("should have a letter for each axis, as in NCHW")
     return letters
 
 
 Descriptor = Annotated[str, AfterValidator(_descriptor)]
+Transformation = Annotated[str, AfterValidator(_transformation)]
+Layout = Annotated[str, AfterValidator(_layout)]
 Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
 
@@ -53,13 +75,19 @@ class Study(Section):
     sources: list[Text] = Field([])
     collection: Literal["patches", "photos", "generated"] | None = None
     descriptors: list[Descriptor] = Field([], max_length=MAX_DESCRIPTORS)
+    transformations: list[Transformation] = Field([], max_length=MAX_DESCRIPTORS)
+    color: bool = False
     patch: Annotated[Integer, Field(ge=2)] | None = None
-    layout: Annotated[str, AfterValidator(_layout)] | None = None
+    layout: Layout | None = None
     model: Text | None = None
+    weights: Text | None = None
     layers: list[Text] = Field([])
+    device: Text | None = None
+    input_images: Annotated[Count, Field(le=MAX_SAMPLE)] = INPUT_IMAGES
     sample: Annotated[Count, Field(le=MAX_SAMPLE)] | None = None
     crop: Annotated[Integer, Field(ge=2, le=MAX_CROP)] = 256
-    seed: Seed = 20250914
+    seed: Seed = SEED
+    negligible: NonNegative = 0.01
 
     @property
     def built_in(self) -> list[str]:
@@ -70,7 +98,7 @@ class Study(Section):
     def custom(self) -> list[str]:
         return [name for name in self.descriptors if ":" in name]
 
-    @field_validator("sources", "descriptors", "layers")
+    @field_validator("sources", "descriptors", "transformations", "layers")
     @classmethod
     def _each_once(cls, values: list[str]) -> list[str]:
         return list(dict.fromkeys(values))
@@ -81,6 +109,12 @@ class Study(Section):
             raise KeyedError("sources", "give either sources or a collection")
         if self.layers and not self.model:
             raise KeyedError("layers", "a layer needs a model")
-        if self.model and (self.collection or self.patch or self.layout):
-            raise KeyedError("model", "takes whole images, so no collection, patch or layout")
+        if self.device and not self.model:
+            raise KeyedError("device", "needs a model")
+        if self.weights and not PATTERN.fullmatch(self.model or ""):
+            raise KeyedError("weights", "go with a model that is given as FILE.py:FUNCTION")
+        if self.model and (self.collection or self.patch):
+            raise KeyedError("model", "takes whole images, so no collection or patch")
+        if self.layout and not self.model and not {"H", "W"} <= set(self.layout):
+            raise KeyedError("layout", "should have a letter for each axis, H and W among them")
         return self

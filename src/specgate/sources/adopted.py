@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from specgate.sources.collection import PLACES, Batch, CollectionWriter
+from specgate.sources.batch import Batch
+from specgate.sources.collection import CollectionWriter
 from specgate.sources.cutting import in_patches
+from specgate.sources.index import PLACES
 from specgate.sources.limits import BATCH_PIXELS
 from specgate.store import open_dataset
 

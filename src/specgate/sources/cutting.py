@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from specgate.errors import UserError
-from specgate.sources.collection import Batch
+from specgate.sources.batch import Batch
 from specgate.sources.limits import BATCH_PIXELS
 
 

@@ -4,41 +4,34 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
 from specgate.aliases import Maps
 from specgate.errors import UserError
-from specgate.sources.collection import (
-    ABSENT,
-    PLACES,
-    Batch,
-    Collection,
-    CollectionWriter,
-    Status,
-    as_floats,
-    status_of,
-)
+from specgate.sources.batch import Batch
+from specgate.sources.index import ABSENT, PLACES, Status, as_floats, status_of
+from specgate.sources.indexed import IndexedMaps
 
-# Every descriptor is evaluated some 200 times on each sampled map, so these set an audit's time.
+# Every descriptor is evaluated some 50 times on each sampled map, so these set an audit's time.
 DEFAULT_PIXELS = 3_000_000
 DEFAULT_MAPS = 400
 
 
 def draw(
-    maps: list[Path], sample: CollectionWriter, size: int | None, crop: int, seed: int
-) -> None:
-    """Take up to `size` maps. One with more pixels than crop² gives crops in its place."""
-    collection = Collection(maps)
-    index, stored = collection.index, lru_cache(1)(collection.stored)
-    chosen, crops = Counter(_choose(index, size, crop, np.random.default_rng(seed))), 0
+    maps: IndexedMaps, notes: list[str], size: int | None, crop: int, seed: int
+) -> Iterator[Batch]:
+    """Up to `size` batches of one map. One with more pixels than crop² gives crops in its place."""
+    columns = {str(name): variable.values for name, variable in maps.index.variables.items()}
+    stored = lru_cache(1)(maps.stored)
+    chosen = Counter(_choose(maps.index, size, crop, np.random.default_rng(seed)))
+    count = crops = 0
     for origin in sorted(chosen):
-        at = {key: int(index[key].values[origin]) for key in (*PLACES, "batch", "source", "layer")}
-        whole = stored(at["batch"])[origin - collection.starts[at["batch"]]]
-        source = str(index["source_name"].values[at["source"]])
-        layer = str(index["layer_name"].values[at["layer"]])
+        at = {key: int(columns[key][origin]) for key in (*PLACES, "batch", "source", "layer")}
+        whole = stored(at["batch"])[origin - maps.starts[at["batch"]]]
+        source = str(columns["source_name"][at["source"]])
+        layer = str(columns["layer_name"][at["layer"]])
         rng = np.random.default_rng([seed, origin])
         for top, left, part in islice(_parts(whole, crop, rng), chosen[origin]):
             labels = {key: at[key] for key in PLACES}
@@ -47,17 +40,19 @@ def draw(
                 labels["top"] = top + (0 if at["top"] == ABSENT else at["top"])
                 labels["left"] = left + (0 if at["left"] == ABSENT else at["left"])
             labels |= {"origin": origin, "seed": int(rng.integers(2**31))}
-            sample.add(Batch(part[None], source, layer, labels))
-    if not sample.count:
-        raise UserError(f"every crop of {crop}×{crop} is flat; raise --crop")
-    usable = int((index["status"] == Status.USABLE).sum())
-    if sample.count == usable and not crops:
-        sample.notes.append(f"Every usable map was transformed ({usable:,}).")
+            count += 1
+            yield Batch(part[None].copy(), source, layer, labels)  # a view would hold the whole
+    if not count:
+        raise UserError(f"every crop of {crop}×{crop} is flat; choose a larger crop")
+    usable = np.count_nonzero(columns["status"] == Status.USABLE)
+    if count == usable and not crops:
+        notes.append(f"Every usable map was transformed ({usable:,}).")
     else:
-        cropped = f", {crops:,} of them crops of at most {crop}×{crop} (--crop)" if crops else ""
-        sample.notes.append(
-            f"The verdicts rest on a sample of {sample.count:,} maps (--sample){cropped}, drawn "
-            f"with seed {seed} from {usable:,} usable. maps.csv covers every map, whole."
+        cropped = f" (crops of at most {crop}×{crop}: {crops:,})" if crops else ""
+        notes.append(
+            f"The verdicts rest on a sample of {count:,}{cropped}, drawn with seed {seed} from the "
+            f"usable maps ({usable:,}); set sample and crop to change that. The table of values "
+            "covers every map, whole."
         )
 
 

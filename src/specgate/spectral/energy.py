@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from specgate.aliases import Floats, Maps
 from specgate.spectral.batching import blockwise, squared_norms, with_labels
-from specgate.spectral.centering import center
+from specgate.spectral.centering import Centered, center
 
 
 def difference_energy(F: ArrayLike, *, threads: int | None = None) -> Any:
@@ -22,5 +22,10 @@ def difference_energy(F: ArrayLike, *, threads: int | None = None) -> Any:
 
 
 def _energy(block: Maps) -> Floats:
-    Z, _, energy = center(block)
+    return neighbour_energy(center(block))
+
+
+def neighbour_energy(centered: Centered) -> Floats:
+    """The difference energy of a block that is centered already."""
+    Z, _, energy = centered
     return (squared_norms(np.diff(Z, axis=1)) + squared_norms(np.diff(Z, axis=2))) / energy

@@ -1,6 +1,12 @@
-"""Changes to one map that the paper leaves outside its claims, relative to its own contrast."""
+"""Changes that the paper leaves outside its claims, relative to the map's own contrast.
+
+Each takes one map (H, W) or (H, W, 3) that is not flat.
+"""
+
+from io import BytesIO
 
 import numpy as np
+from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from specgate.aliases import Floats
@@ -13,12 +19,12 @@ def contrast(F: Floats) -> float:
 
 def blur(F: Floats, pixels: float) -> Floats:
     """A Gaussian blur, with the map mirrored at its edges."""
-    return gaussian_filter(F, pixels)
+    return gaussian_filter(F, pixels, axes=(0, 1))
 
 
 def gamma(F: Floats, exponent: float) -> Floats:
     """A power law between the smallest value and the largest, which both stay."""
-    return F.min() + np.ptp(F) * _unit_range(F) ** exponent
+    return _from_unit_range(_unit_range(F) ** exponent, F)
 
 
 def clipping(F: Floats, share: float) -> Floats:
@@ -29,14 +35,44 @@ def clipping(F: Floats, share: float) -> Floats:
 
 def quantization(F: Floats, levels: float) -> Floats:
     """Round to evenly spaced levels, from the smallest value to the largest."""
-    return F.min() + np.ptp(F) * (np.round(_unit_range(F) * (levels - 1)) / (levels - 1))
+    return _from_unit_range(np.round(_unit_range(F) * (levels - 1)) / (levels - 1), F)
 
 
 def illumination_ramp(F: Floats, rise: float) -> Floats:
     """Add a plane of mean zero that climbs `rise` standard deviations from corner to corner."""
-    down, across = (np.linspace(-0.25, 0.25, side) for side in F.shape)
-    return F + rise * contrast(F) * (down[:, None] + across)
+    down, across = (np.linspace(-0.25, 0.25, side) for side in F.shape[:2])
+    plane = down[:, None] + across
+    return F + rise * contrast(F) * (plane if F.ndim == 2 else plane[..., None])
+
+
+def noise(F: Floats, deviations: float, rng: np.random.Generator) -> Floats:
+    """Add Gaussian noise of exactly this contrast, with its mean removed in each colour."""
+    draw = rng.standard_normal(F.shape)
+    draw -= draw.mean(axis=(0, 1))
+    return F + deviations * contrast(F) / draw.std() * draw
+
+
+def jpeg(F: Floats, quality: float) -> Floats:
+    """Save as an 8-bit JPEG, and read it back.
+
+    White is 1, or 255 for whole numbers up to that. Any other map is stretched over the 8 bits.
+    """
+    low, high = F.min(), F.max()
+    if low >= 0 and high <= 1:
+        low, high = 0, 1
+    elif low >= 0 and high <= 255 and np.array_equal(F, np.round(F)):
+        low, high = 0, 255
+    levels = np.round((F - low) / (high - low) * 255).astype(np.uint8)
+    file = BytesIO()
+    Image.fromarray(levels).save(file, "JPEG", quality=int(quality))
+    return low + np.asarray(Image.open(file), np.float64) * (high - low) / 255
 
 
 def _unit_range(F: Floats) -> Floats:
     return (F - F.min()) / np.ptp(F)
+
+
+def _from_unit_range(unit: Floats, F: Floats) -> Floats:
+    low, high = F.min(), F.max()
+    # low + (high - low) may round below high, and a count of saturated pixels would tell.
+    return np.where(unit == 1, high, low + (high - low) * unit)

@@ -1,28 +1,27 @@
-"""The page that reports one study."""
+"""The page that reports one audit."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-
 from specgate.provenance.records import Record
 from specgate.report.html import render
-from specgate.report.study import words
+from specgate.report.study import summary, tables, words
 from specgate.store import open_dataset
 
 
 def write_page(
     root: Path,
     records: Mapping[str, Record],
-    files: Mapping[str, Path],
+    files: Mapping[str, Path] | None,
     page: Path,
     study: str,
+    folder: str,
     figures: Mapping[str, Mapping[str, str]],
-    skipped: str,
+    skipped: str = "",
 ) -> None:
-    """Each figure has an output, a title and a caption."""
-    findings = open_dataset(root / "studies" / study / "findings.nc").load()
-    names = findings["descriptor"].values.tolist()
+    """The audit's files are in `folder` under `root`. A figure has an output, title and caption."""
+    with open_dataset(root / folder / "findings.nc") as opened:
+        findings = opened.load()
     render(
         "study.html",
         page,
@@ -30,10 +29,12 @@ def write_page(
         records,
         files,
         study=study,
+        folder=folder,
         figures=figures,
         findings=findings,
-        rows={name: findings.sel(descriptor=name) for name in names},
+        rows=words.rows(findings),
         notes=[*words.notes(findings), *filter(None, [skipped])],
-        single_precision=np.compress(findings["eps"].values > np.finfo(float).eps, names).tolist(),
         words=words,
+        summary=summary,
+        most_reactive=tables.most_reactive,
     )

@@ -1,45 +1,107 @@
-"""maps.csv and blind_spots.csv."""
+"""An audit's tables, as DataFrames and as CSV files with the same columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from specgate.report.table import write_csv
-from specgate.sources.collection import ABSENT, PLACES, Status
+from specgate.sources.index import ABSENT, PLACES, Status
+from specgate.store import open_dataset
 
 ROWS_AT_A_TIME = 10_000
+MOST_CHANNELS = 5
+CHANNEL_COLUMNS = ["descriptor", "transformation", "layer", "channel", "median_effect"]
+BLIND_SPOT_COLUMNS = [
+    *("verdict", "vacuous", "maps", "share_moved", "median_effect", "largest_effect"),
+    *("median_change", "largest_change", "largest_over_noise", "note"),
+    *("negligible", "failed_maps", "turned_flat"),
+]
 
 
-def write_maps(path: Path, index: xr.Dataset, panels: Sequence[xr.Dataset]) -> None:
+def values(
+    index: xr.Dataset, measured: Mapping[str, xr.Dataset], cut: slice = slice(None)
+) -> pd.DataFrame:
     """A row for each map: where it is from, its size and status, and each descriptor's value."""
-    sources, layers = index["source_name"].values, index["layer_name"].values
+    part = {key: index[key][cut].values for key in index.data_vars}
     statuses = np.array([status.name.lower() for status in Status])
-
-    def rows() -> Iterator[tuple[Any, ...]]:
-        for start in range(0, index.sizes["map"], ROWS_AT_A_TIME):
-            cut = slice(start, start + ROWS_AT_A_TIME)
-            part = {key: index[key][cut].values for key in index.data_vars}
-            columns = [
-                sources[part["source"]],
-                layers[part["layer"]],
-                *(np.where(part[key] == ABSENT, "", part[key].astype(str)) for key in PLACES),
-                part["height"],
-                part["width"],
-                statuses[part["status"]],
-                *(column for panel in panels for column in panel["value"][cut].values.T),
-            ]
-            yield from zip(*(column.tolist() for column in columns), strict=True)
-
-    names = [str(name) for panel in panels for name in panel["descriptor"].values]
-    write_csv(path, ["source", "layer", *PLACES, "height", "width", "status", *names], rows())
+    columns = {
+        "source": index["source_name"].values[part["source"]],
+        "layer": index["layer_name"].values[part["layer"]],
+        **{key: pd.arrays.IntegerArray(part[key], part[key] == ABSENT) for key in PLACES},
+        "height": part["height"],
+        "width": part["width"],
+        "status": statuses[part["status"]],
+    }
+    return pd.DataFrame(
+        columns | {name: own["value"][cut].values for name, own in measured.items()}
+    )
 
 
-def write_blind_spots(path: Path, findings: xr.Dataset) -> None:
+def blind_spots(findings: xr.Dataset) -> pd.DataFrame:
     """A row for each cell of the matrix."""
-    axes = ("descriptor", "transformation")
-    keys = [key for key, variable in findings.data_vars.items() if variable.dims == axes]
-    table = findings[keys].to_dataframe(axes)[keys].reset_index()
-    write_csv(path, list(table), table.itertuples(index=False))
+    table = findings[BLIND_SPOT_COLUMNS].to_dataframe(["descriptor", "transformation"])
+    return table[BLIND_SPOT_COLUMNS].reset_index()
+
+
+def layers(findings: xr.Dataset) -> pd.DataFrame:
+    """Each layer's effects: of transforming its maps, and for a network its input."""
+    tables = []
+    questions = {"maps": ("layer", "transformation"), "input": ("input", "input_transformation")}
+    for applied_to, (prefix, axis) in questions.items():
+        if axis in findings.dims:
+            keys = {f"{prefix}_{k}": k for k in ("median_effect", "largest_effect", "share_moved")}
+            table = findings[list(keys)].to_dataframe(["layer", "descriptor", axis])[list(keys)]
+            table = table.reset_index().rename(columns=keys | {axis: "transformation"})
+            table.insert(0, "applied_to", applied_to)
+            table["turned_flat"] = _each_descriptor(findings, f"{prefix}_turned_flat")
+            tables.append(table)
+    return pd.concat(tables, ignore_index=True)
+
+
+def channels(findings: xr.Dataset, most: int | None = MOST_CHANNELS) -> pd.DataFrame:
+    """For each descriptor, transformation of the input and layer, the channels that react most."""
+    stored = ["descriptor", "input_transformation", "channel_layer", "channel_number"]
+    effects = findings["channel_effect"].transpose("descriptor", "input_transformation", ...)
+    table = effects.to_dataframe().reset_index()[[*stored, "channel_effect"]].dropna()
+    table.columns = CHANNEL_COLUMNS
+    groups = CHANNEL_COLUMNS[:3]
+    table["group"] = table.groupby(groups, sort=False).ngroup()
+    table = table.sort_values(["group", "median_effect"], ascending=[True, False], kind="stable")
+    kept = table if most is None else table.groupby("group").head(most)
+    return kept.drop(columns="group").reset_index(drop=True)
+
+
+def most_reactive(effects: np.ndarray, most: int) -> list[int]:
+    """The rows of (channel, transformation) with the largest mean effect, largest first."""
+    return pd.DataFrame(effects).mean(axis=1).dropna().nlargest(most).index.tolist()
+
+
+def write(path: Path, table: pd.DataFrame) -> None:
+    write_csv(path, list(table), _rows(table))
+
+
+def write_values(path: Path, index: xr.Dataset, measured: Mapping[str, xr.Dataset]) -> None:
+    """A part at a time, as there may be millions of maps."""
+    starts = range(0, index.sizes["map"], ROWS_AT_A_TIME)
+    parts = (values(index, measured, slice(start, start + ROWS_AT_A_TIME)) for start in starts)
+    header = list(values(index, measured, slice(0)))
+    write_csv(path, header, (row for part in parts for row in _rows(part)))
+
+
+def write_channels(findings: Path, table: Path) -> None:
+    with open_dataset(findings) as opened:
+        write(table, channels(opened))
+
+
+def _rows(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+    columns = (table[name].to_numpy(object, na_value=np.nan).tolist() for name in table)
+    return zip(*columns, strict=True)
+
+
+def _each_descriptor(findings: xr.Dataset, key: str) -> np.ndarray:
+    """A variable of (layer, transformation), repeated for each descriptor."""
+    return np.repeat(findings[key].values[:, None], findings.sizes["descriptor"], axis=1).ravel()

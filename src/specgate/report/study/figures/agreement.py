@@ -1,14 +1,14 @@
 """Rank correlation
 
 Spearman's correlation between descriptors, over all usable maps. Near 1 or −1, one descriptor tells
-what the other would. A descriptor with one value on all maps has no ranking.
+what the other would. Vectors, metrics of two images and constants have no ranking.
 """
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from specgate.report.study.figures.labels import shortened
+from specgate.report.labels import shortened
 from specgate.report.style import INK, new_figure
 
 MOST_LABELLED = 18
@@ -18,7 +18,7 @@ def draw(findings: xr.Dataset) -> Figure:
     names, matrix = shortened(findings["descriptor"].values), findings["rank_correlation"].values
     lower = np.tri(len(names), dtype=bool)
 
-    figure = new_figure(min(7, 1.4 + 0.26 * len(names)))
+    figure = new_figure(min(7, 1.8 + 0.24 * len(names)))
     axes = figure.subplots()
     shown = np.where(lower, matrix, np.nan)
     image = axes.imshow(shown, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")

@@ -2,25 +2,27 @@
 
 For each descriptor, the first pair is a map and the most unlike of the transformed copies that it
 is blind to. The second is the most unlike two maps, as they are, whose values lie within 1% of the
-spread. Each picture is drawn square, from black at its lowest value to white at its highest.
+spread. Both values stand below a pair. Each picture is drawn square; one that does not lie between
+black and white is stretched from its lowest value to its highest.
 """
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from specgate.report.study.figures.labels import shortened
-from specgate.report.study.words import spoken
+from specgate.report.labels import shortened
+from specgate.report.study.words import case_name, collision_values
 from specgate.report.style import PAGE_WIDTH
 
 # In units of a picture's side.
-STEP, PAIR, BLOCK, ROW = 1.03, 2.2, 4.6, 1.55
+STEP, PAIR, BLOCK, ROW = 1.03, 2.2, 4.6, 1.72
+MISSING = ["no blind spot\nchanges the picture", "no such pair\nwas found"]
 
 
 def draw(findings: xr.Dataset) -> Figure:
     names = shortened(findings["descriptor"].values, 40)
-    pictures, values = findings["collision_picture"].values, findings["collision_value"].values
-    kinds = findings["kind"].values[findings["collision_case"].values]
+    pictures, cases = findings["collision_picture"].values, findings["collision_case"].values
+    found = ~np.isnan(findings["collision_change"].values)
     fails = (findings["verdict"] == "fails").all("transformation").values
     width, height = 2 * BLOCK - 0.3, -(-len(names) // 2) * ROW
 
@@ -34,15 +36,16 @@ def draw(findings: xr.Dataset) -> Figure:
             axes.text(left, top + 0.5, "fails, so no pairs are shown", c="0.4", size=7)
             continue
         for p, x in enumerate((left, left + PAIR)):
-            if np.isnan(values[d, p]).any():
-                missing = ["no blind spot\nchanges the picture", "no two maps\nare this close"][p]
-                axes.text(x + STEP, top + 0.5, missing, ha="center", va="center", c="0.4", size=7)
+            if not found[d, p]:
+                axes.text(
+                    x + STEP, top + 0.5, MISSING[p], ha="center", va="center", c="0.4", size=7
+                )
                 continue
             for member, picture in enumerate(pictures[d, p]):
                 extent = (x + member * STEP, x + member * STEP + 1, top + 1, top)
                 axes.imshow(picture, cmap="gray", vmin=0, vmax=255, extent=extent, aspect="auto")
-            first, second = (f"{value:.4g}".replace("-", "−") for value in values[d, p])
-            caption = f"{first} and {second}" if p else f"{first}, {spoken(kinds[d, p])}"
-            axes.text(x, top + 1.05, caption, va="top", size=6.5)
+            lines = [collision_values(findings, d, p)]
+            lines += shortened([case_name(findings, cases[d, p])], 40) if cases[d, p] else []
+            axes.text(x, top + 1.05, "\n".join(lines), va="top", size=6)
     axes.set(xlim=(-0.02, width), ylim=(height, 0))
     return figure

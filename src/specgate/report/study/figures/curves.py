@@ -1,8 +1,8 @@
 """Response against strength
 
-The mean absolute change of each descriptor, in units of its spread across maps. The scale is linear
-up to 0.01 and logarithmic above. A panel leaves out the descriptors that are blind to it or fail,
-and those with no spread to measure by.
+The mean effect on each descriptor: its change, in units of its spread across maps. The scale is
+linear up to 0.01 and logarithmic above. A panel leaves out the descriptors that are blind to it or
+fail.
 """
 
 from typing import Any
@@ -13,7 +13,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from specgate.report.study.figures.labels import shortened
+from specgate.report.labels import shortened
 from specgate.report.study.words import spoken
 from specgate.report.style import label_values, new_figure
 
@@ -22,38 +22,42 @@ COLUMNS = 4
 
 
 def draw(findings: xr.Dataset) -> Figure:
-    names, spread = findings["descriptor"].values, findings["spread"].values
-    # With no spread at all, as for a single map, the descriptors' own units are all there is.
-    relative = (spread > 0).any()
-    scale = np.where(spread > 0, spread, np.nan) if relative else np.ones(len(names))
-    change = findings["mean_change"].values / scale[:, None]
-    graded = findings["transformation"].values[findings["unit"].values != ""]
-    styles: list[dict[str, Any]] = [
-        {
-            "color": colormaps["tab10"](i % 10),
-            "marker": MARKERS[(i + i // 10) % len(MARKERS)],
-            "linestyle": ["-", "--", ":", "-."][i // 10 % 4],
-        }
-        for i in range(len(names))
-    ]
+    names, kinds = findings["descriptor"].values, findings["kind"].values
+    effects = findings["mean_change"].values / findings["scale"].values[:, None]
+    every = findings["transformation"].values.tolist()
+    # The strength of a flip is only its axis.
+    graded = [kind for kind in every if (kinds == kind).sum() > 1 and kind != "flip"] or every
+    rows, columns = -(-len(graded) // COLUMNS), min(COLUMNS, len(graded))
 
-    figure = new_figure(5.6 + 0.16 * (len(names) // 4))
-    panels = figure.subplots(-(-len(graded) // COLUMNS), COLUMNS, sharey=True).ravel()
+    figure = new_figure(0.4 + 1.7 * rows + 0.16 * (len(names) // 4))
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     highest, drawn = 1.0, np.zeros(len(names), bool)
-    for axes, kind in zip(panels, graded, strict=False):
-        cases, column = findings["kind"].values == kind, findings.sel(transformation=kind)
+    titles = shortened(map(spoken, graded), 20)
+    for axes, kind, title in zip(panels, graded, titles, strict=False):
+        cases, column = kinds == kind, findings.sel(transformation=kind)
         for i in np.flatnonzero(column["verdict"].values == "sensitive"):
-            axes.plot(change[i, cases], **styles[i], markersize=3, linewidth=1, clip_on=False)
-            highest = np.fmax.reduce(change[i, cases], initial=highest)
-            drawn[i] |= np.isfinite(change[i, cases]).any()
-        axes.set(title=spoken(kind), xlabel=column["unit"].item())
+            axes.plot(effects[i, cases], **_style(i), markersize=3, linewidth=1, clip_on=False)
+            highest = np.fmax.reduce(effects[i, cases], initial=highest)
+            drawn[i] |= np.isfinite(effects[i, cases]).any()
+        axes.set(title=title, xlabel=shortened([column["unit"].item() or "strength"])[0])
         label_values(axes.xaxis, findings["strength"].values[cases].tolist())
     for axes in panels[len(graded) :]:
         axes.remove()
     panels[0].set_yscale("symlog", linthresh=0.01, linscale=0.5)
     panels[0].set_ylim(0, 1.3 * highest)
     panels[0].yaxis.set_major_formatter("{x:g}")
-    figure.supylabel(f"mean change, in {'spreads' if relative else 'its own units'}", size=8.5)
-    keys = [Line2D([], [], **styles[i]) for i in np.flatnonzero(drawn)]
-    figure.legend(keys, shortened(names[drawn]), loc="outside lower center", ncols=4)
+    for axes in panels[: len(graded)]:
+        axes.minorticks_off()
+    figure.supylabel("mean effect", size=8.5)
+    if drawn.any():
+        keys = [Line2D([], [], **_style(i)) for i in np.flatnonzero(drawn)]
+        figure.legend(keys, shortened(names[drawn]), loc="outside lower center", ncols=4)
     return figure
+
+
+def _style(number: int | np.intp) -> dict[str, Any]:
+    return {
+        "color": colormaps["tab10"](number % 10),
+        "marker": MARKERS[(number + number // 10) % len(MARKERS)],
+        "linestyle": ["-", "--", ":", "-."][number // 10 % 4],
+    }

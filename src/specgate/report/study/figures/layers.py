@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from specgate.report.study.figures.labels import shortened
+from specgate.report.labels import shortened
 from specgate.report.style import INK, new_figure
 
 COLUMNS = 4

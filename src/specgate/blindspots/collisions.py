@@ -1,0 +1,98 @@
+"""Pairs of maps that look most different and get the same value."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from specgate.aliases import Floats
+from specgate.blindspots.cases import Cases, Original
+from specgate.blindspots.likeness import looks, unlikeness
+from specgate.blindspots.scale import Scale
+from specgate.blindspots.verdicts import Cell
+from specgate.sources.index import as_floats
+from specgate.sources.indexed import IndexedMaps
+
+PAIRS = ("transformed", "found")
+CLOSE = 0.01  # two maps' values count as the same within this share of the spread
+MOST_COMPARED = 1000
+LONGEST_COMPARED = 64  # longer vectors do not meet by chance
+LEAST_UNLIKENESS = 0.05
+
+
+class Collision(NamedTuple):
+    """Two sampled maps, of which the second may be transformed."""
+
+    first: int
+    second: int
+    case: int
+    values: tuple[float, float]
+    change: float
+
+
+class CollisionFinder:
+    def __init__(self, sample: IndexedMaps, cases: Cases) -> None:
+        self._sample, self._cases = sample, cases
+        self._compared = np.arange(sample.count)[:: -(-sample.count // MOST_COMPARED)]
+        every = np.concatenate([looks(as_floats(sample.stored(m))) for m in self._compared])
+        self._unlikeness = unlikeness(every @ every.T)
+
+    def find(
+        self, responses: xr.Dataset, cells: Mapping[str, Cell], scale: Scale
+    ) -> dict[str, Collision]:
+        """A map with a transformed copy of it, and two maps as they are, where there are such."""
+        if all(cell.verdict == "fails" for cell in cells.values()):
+            return {}
+        found = [_transformed(responses, cells), self._by_chance(responses, scale)]
+        return {pair: each for pair, each in zip(PAIRS, found, strict=True) if each}
+
+    def pictures(self, collision: Collision, color: bool) -> list[NDArray[np.uint8]]:
+        """Both members at full size, as the descriptor saw them."""
+        index, maps = self._sample.index, []
+        for position, case in ((collision.first, 0), (collision.second, collision.case)):
+            stored, seed = self._sample.stored(position), int(index["seed"].values[position])
+            changed = self._cases.apply(case, Original(stored, seed, color))
+            maps.append(np.zeros((2, 2)) if changed.map is None else changed.map)
+        are_images = index["colours"].values[[collision.first, collision.second]].all()
+        in_range = all(F.min() >= 0 and F.max() <= 1 for F in maps)
+        return [eight_bit(F, stretch=not (are_images and in_range)) for F in maps]
+
+    def _by_chance(self, responses: xr.Dataset, scale: Scale) -> Collision | None:
+        compared = self._compared
+        values = responses["value"].values[compared, 0]
+        if "between" in responses or responses.sizes.get("feature", 0) > LONGEST_COMPARED:
+            return None
+        points = responses["vector"][compared].values if "vector" in responses else values[:, None]
+        distance = np.array([np.hypot.reduce(abs(points - point), axis=1) for point in points])
+        close = CLOSE * scale.spread if scale.spread > 0 else scale.tolerance.max()
+        if not (best := _most_unlike(self._unlikeness, distance <= close)):
+            return None
+        first, second = best
+        both = (values[first], values[second])
+        return Collision(compared[first], compared[second], 0, both, distance[best])
+
+
+def eight_bit(F: Floats, stretch: bool) -> NDArray[np.uint8]:
+    """With `stretch`, from black at the map's lowest value to white at its highest."""
+    if stretch:
+        with np.errstate(all="ignore"):
+            F = np.nan_to_num((F - F.min()) / np.ptp(F))
+    return np.round(255 * F).astype(np.uint8)
+
+
+def _transformed(responses: xr.Dataset, cells: Mapping[str, Cell]) -> Collision | None:
+    blind = [name for name, cell in cells.items() if cell.verdict == "invariant"]
+    change, value = responses["change"].values, responses["value"].values
+    same = np.isin(responses["transformation"].values, blind) & np.isfinite(change)
+    if not (best := _most_unlike(responses["unlikeness"].values, same)):
+        return None
+    position, case = best
+    return Collision(position, position, case, (value[position, 0], value[best]), change[best])
+
+
+def _most_unlike(scores: Floats, allowed: NDArray[np.bool_]) -> tuple[int, int] | None:
+    scores = np.where(allowed, scores, 0)
+    row, column = np.unravel_index(scores.argmax(), scores.shape)
+    return (int(row), int(column)) if scores[row, column] > LEAST_UNLIKENESS else None

@@ -1,0 +1,126 @@
+"""Findings for each layer: its maps' values, and the effects on its maps and of the input."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from specgate.aliases import Floats
+from specgate.blindspots.precision import EPS32, allowance
+from specgate.blindspots.scale import Scale, root_mean_square, spread_of, standard_deviation
+from specgate.blindspots.verdicts import largest_by_map
+from specgate.sources.index import Status
+
+QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
+
+
+def distributions(index: xr.Dataset, table: pd.DataFrame) -> xr.Dataset:
+    """How many maps of each layer have each status, and the values of the usable ones."""
+    layers, layer = range(index.sizes["layers"]), index["layer"].values
+    counts = np.zeros((len(layers), len(Status)), int)
+    np.add.at(counts, (layer, index["status"].values), 1)
+    own = layer[table.index]
+    quantiles = [table[own == each].quantile(QUANTILES).to_numpy() for each in layers]
+    return xr.Dataset(
+        {
+            "count": (("layer", "status"), counts),
+            "distribution": (("layer", "quantile", "descriptor"), np.array(quantiles)),
+        },
+        {
+            "layer": index["layer_name"].values,
+            "status": [status.name.lower() for status in Status],
+            "quantile": QUANTILES,
+        },
+    )
+
+
+def map_effects(
+    layers: list[str], sample: xr.Dataset, responses: Mapping[str, xr.Dataset], scales: list[Scale]
+) -> xr.Dataset:
+    """The effects of transforming each layer's sampled maps, in that layer's own spread."""
+    layer_of = sample["layer_name"].values[sample["layer"].values]
+    first = next(iter(responses.values()))
+    kinds = first["transformation"].values[1:]
+    columns = [1 + np.flatnonzero(kinds == kind) for kind in dict.fromkeys(kinds)]
+    effects = np.full((3, len(layers), len(responses), len(columns)), np.nan)
+    for d, (own, scale) in enumerate(zip(responses.values(), scales, strict=True)):
+        by_case = own["change"].values
+        change = np.stack([largest_by_map(by_case[:, cases]) for cases in columns], axis=1)
+        change = np.where(change <= scale.tolerance[:, None], 0, change)
+        for number, layer in enumerate(layers):
+            rows = np.flatnonzero(layer_of == layer)
+            unit = scale.unit
+            if len(layers) > 1 and scale.spread > 0:
+                unit = spread_of(own.isel(map=rows)) or np.nan
+            effects[:, number, d] = _summary(change[rows], unit)
+    by_case = first["flat"].values
+    flat = np.stack([by_case[:, cases].any(axis=1) for cases in columns], axis=1)
+    counts = np.array([flat[layer_of == layer].sum(axis=0) for layer in layers])
+    named = _named("layer", effects, "transformation")
+    return named.assign(layer_turned_flat=(("layer", "transformation"), counts))
+
+
+def input_effects(inputs: Mapping[str, xr.Dataset]) -> xr.Dataset:
+    """The effects of transforming the network's input: for each layer, and for each channel."""
+    first = next(iter(inputs.values()))
+    layer, channel = first["layer"].values, first["channel"].values
+    images = np.count_nonzero((layer == 0) & (channel == 0))
+    channels, kinds = len(layer) // images, first["transformation"].values
+    layers = range(first.sizes["layers"])
+    effects = np.full((3, len(layers), len(inputs), len(kinds)), np.nan)
+    by_channel = np.full((channels, len(inputs), len(kinds)), np.nan, np.float32)
+    for d, own in enumerate(inputs.values()):
+        value, between, change = (own[key].values for key in ("value", "between", "change"))
+        for number in layers:
+            rows = layer == number
+            unit, real = _beyond_rounding(value[rows], between[rows], change[rows])
+            effects[:, number, d] = _summary(real, unit)
+            by_image = (real / unit).reshape(images, -1, len(kinds))
+            by_channel[rows[:channels], d] = _median(by_image)
+    flat = [first["turned_flat"].values[layer == number].sum(axis=0) for number in layers]
+    return (
+        _named("input", effects, "input_transformation")
+        .assign(
+            input_turned_flat=(("layer", "input_transformation"), np.array(flat)),
+            input_maps=("layer", np.bincount(layer)),
+            channel_effect=(("channel", "descriptor", "input_transformation"), by_channel),
+        )
+        .assign_coords(
+            input_transformation=kinds,
+            channel_layer=("channel", first["layer_name"].values[layer[:channels]]),
+            channel_number=("channel", channel[:channels]),
+        )
+        .assign_attrs(input_images=images)
+    )
+
+
+def _beyond_rounding(value: Floats, between: Floats, change: Floats) -> tuple[float, Floats]:
+    """The spread over a layer's maps, and their changes less those within float32's rounding."""
+    spread = standard_deviation(value) if np.isnan(between).all() else root_mean_square(between)
+    rounding = allowance(EPS32)
+    floor = rounding.steps * EPS32 * np.nan_to_num(abs(value), posinf=0)
+    unit = spread if spread > floor.max() else np.nan
+    tolerance = floor + rounding.effect * np.nan_to_num(unit)
+    return unit, np.where(change <= tolerance[:, None], 0, change)
+
+
+def _summary(change: Floats, unit: float) -> list[Floats]:
+    """Over the maps in (map, transformation): the median and largest effect, and share moved."""
+    sized = np.where(np.isfinite(change), change, np.nan)
+    with np.errstate(invalid="ignore"):
+        share = (change > 0).sum(axis=0) / (~np.isnan(change)).sum(axis=0)
+    return [_median(sized) / unit, np.fmax.reduce(sized, initial=np.nan) / unit, share]
+
+
+def _median(values: Floats) -> Floats:
+    with warnings.catch_warnings(action="ignore"):  # NumPy warns where all are NaN
+        return np.nanmedian(values, axis=0)
+
+
+def _named(prefix: str, effects: Any, transformation: str) -> xr.Dataset:
+    dims = ("layer", "descriptor", transformation)
+    names = (f"{prefix}_{key}" for key in ("median_effect", "largest_effect", "share_moved"))
+    return xr.Dataset({name: (dims, each) for name, each in zip(names, effects, strict=True)})

@@ -1,0 +1,93 @@
+"""Sentences on how an audit was made, and on the maps that it could not use."""
+
+import json
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from specgate.blindspots.precision import EPS32, EPS64, allowance
+from specgate.blindspots.scale import Scale
+from specgate.blindspots.verdicts import Cell
+from specgate.report.labels import listed
+from specgate.report.wording import counted
+from specgate.sources.index import Status, describe
+
+MOST_NAMED = 5
+UNUSABLE = {
+    Status.FLAT: "Flat",
+    Status.THIN: "Only one pixel high or wide",
+    Status.NOT_FINITE: "With NaN or infinity",
+}
+
+
+def on_maps(index: xr.Dataset, sample: xr.Dataset) -> Iterator[str]:
+    yield from json.loads(index.attrs["notes"])
+    for status, words in UNUSABLE.items():
+        if len(found := np.flatnonzero(index["status"].values == status)):
+            yield f"{words}: {_some_of(index, found)}."
+    yield from json.loads(sample.attrs["notes"])
+
+
+def on_descriptors(
+    index: xr.Dataset,
+    responses: Mapping[str, xr.Dataset],
+    scales: Mapping[str, Scale],
+    rows: Mapping[str, Mapping[str, Cell]],
+) -> Iterator[str]:
+    working = [n for n, row in rows.items() if any(c.verdict != "fails" for c in row.values())]
+    grey = [name for name in responses if not responses[name].attrs["color"]]
+    if grey and (index["colours"].values == 3).any():
+        whom = "every descriptor" if len(grey) == len(responses) else listed(grey)
+        yield f"Colour was turned to grey (0.2126 R + 0.7152 G + 0.0722 B) for {whom}."
+
+    vectors = [name for name in working if responses[name].attrs["returns"] == "vector"]
+    metrics = [name for name in working if responses[name].attrs["returns"] == "metric"]
+    decibels = [name for name in metrics if np.isinf(responses[name]["value"][:, 0]).any()]
+    remarks = {
+        "Vectors, which tables of values show by their norm": vectors,
+        "Metrics of two images, whose value is that of a map against itself": metrics,
+        "Infinite for equal maps, so read as decibels and compared as 10^(−dB/20)": decibels,
+        "With no spread across these maps, so measured against their own responses": [
+            name for name in working if scales[name].unit > 0 and not scales[name].spread > 0
+        ],
+        "Judged by float32's rounding, since they ignore any finer change": [
+            name for name in working if scales[name].eps == EPS32 and _lenient(rows[name])
+        ],
+        "Judged by half precision's rounding, which can hide a weak response": [
+            name for name in working if scales[name].eps > EPS32
+        ],
+    }
+    yield from (f"{remark}: {listed(names)}." for remark, names in remarks.items() if names)
+
+
+def on_failures(index: xr.Dataset, values: xr.Dataset) -> str:
+    """On which of all the usable maps one descriptor has no value."""
+    usable = index["status"].values == Status.USABLE
+    if not len(failed := np.flatnonzero(np.isnan(values["value"].values) & usable)):
+        return ""
+    message = values["failure"][failed[0]].item() if "failure" in values else ""
+    share = f"{len(failed):,} of {counted(int(usable.sum()), 'map')}"
+    return f"{share} ({_some_of(index, failed)}), where it {message or 'has no finite value'}"
+
+
+def on_input(inputs: xr.Dataset) -> Iterator[str]:
+    lines = (line for text in inputs["failure"].values for line in text.splitlines())
+    first: dict[str, str] = {}
+    for kind, _, problem in (line.partition(": ") for line in lines):
+        first.setdefault(kind, problem)
+    for kind, problem in first.items():
+        yield f"Some cases of {kind} could not be run on the input: {problem}."
+
+
+def _lenient(row: Mapping[str, Cell]) -> bool:
+    """Whether a blind spot shows more than float64's rounding."""
+    blind = (cell for cell in row.values() if cell.verdict == "invariant")
+    return any(cell.largest_effect > allowance(EPS64).effect for cell in blind)
+
+
+def _some_of(index: xr.Dataset, positions: NDArray[np.intp]) -> str:
+    named = "; ".join(describe(index, position) for position in positions[:MOST_NAMED])
+    more = len(positions) - MOST_NAMED
+    return f"{named}; and {more:,} more" if more > 0 else named

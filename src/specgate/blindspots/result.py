@@ -1,0 +1,135 @@
+"""What `specgate.audit` returns."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import xarray as xr
+
+from specgate.blindspots.gallery import Pictures
+from specgate.errors import UserError
+from specgate.report.study import tables
+from specgate.report.study.files import NAMES, write_findings
+from specgate.report.study.summary import has_input, summary
+from specgate.sources.index import PLACES
+from specgate.store import open_dataset, write_dataset
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DPI = 200
+
+
+class Audit:
+    """The findings of an audit. It prints as their summary, and a notebook shows the matrix too.
+
+    Attributes
+    ----------
+    blind_spots : DataFrame
+        A row for each descriptor and transformation, as in blind_spots.csv.
+    values : DataFrame
+        A row for each map, as in maps.csv.
+    layers, channels : DataFrame
+        The effects in each layer, and on each channel of a network whose input is transformed.
+    dataset : xarray.Dataset
+        All the findings, as in findings.nc.
+    pictures : dict
+        The collisions at full size, by the names in `dataset["collision_file"]`.
+    """
+
+    def __init__(
+        self,
+        dataset: xr.Dataset,
+        pictures: Pictures,
+        index: xr.Dataset,
+        values: Mapping[str, xr.Dataset],
+    ) -> None:
+        self.dataset, self.pictures = dataset, pictures
+        self._index, self._values = index, values
+
+    @cached_property
+    def blind_spots(self) -> pd.DataFrame:
+        return tables.blind_spots(self.dataset)
+
+    @cached_property
+    def values(self) -> pd.DataFrame:
+        table = tables.values(self._index, self._values)
+        # As pandas reads maps.csv: a place that some maps lack is a float, and NaN for those.
+        return table.astype({key: float if table[key].hasnans else int for key in PLACES})
+
+    @cached_property
+    def layers(self) -> pd.DataFrame:
+        return tables.layers(self.dataset)
+
+    @cached_property
+    def channels(self) -> pd.DataFrame:
+        if not has_input(self.dataset):
+            return pd.DataFrame(columns=tables.CHANNEL_COLUMNS)
+        return tables.channels(self.dataset, most=None)
+
+    def plot(self, figure: str = "matrix") -> "Figure":
+        """The matrix, curves, collisions, agreement or layers; with a model, inputs or channels."""
+        from specgate.report.notebook import drawn
+
+        if figure not in (figures := self._figures()):
+            raise UserError(f"there is no figure {figure!r}; choose from {', '.join(figures)}")
+        return drawn(figures[figure].draw, self.dataset)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the page, tables and figures into `folder`, and return the page's path.
+
+        They replace those of an audit that was saved there before, and nothing else.
+        """
+        from specgate.report.study.page import write_page
+
+        root = Path(folder).expanduser()
+        modules = self._figures()
+        own = ["findings.nc", "report.html", "channels.csv", *NAMES.values()]
+        _clear(root, [*own, *(f"figures/{name}.png" for name in modules)])
+        (root / "figures").mkdir(parents=True, exist_ok=True)
+        write_dataset(root / "findings.nc", [self.dataset], {"saved_by": "specgate.audit"})
+        paths = {key: root / name for key, name in NAMES.items()}
+        write_findings(paths, self.dataset, self.pictures, self._index, self._values)
+        if has_input(self.dataset):
+            tables.write(root / "channels.csv", tables.channels(self.dataset))
+        figures = {}
+        for name, module in modules.items():
+            title, _, caption = str(module.__doc__).partition("\n")
+            figures[name] = {"output": f"figures/{name}.png", "title": title, "caption": caption}
+            self.plot(name).savefig(root / figures[name]["output"], dpi=DPI)
+        write_page(root, {}, None, root / "report.html", root.resolve().name, ".", figures)
+        return root / "report.html"
+
+    def __repr__(self) -> str:
+        return summary(self.dataset)
+
+    def _repr_html_(self) -> str:
+        from specgate.report.notebook import as_data_url
+
+        image = f'<img src="{as_data_url(self.plot())}" alt="The blind-spot matrix">'
+        paragraphs = (escape(part).replace("\n", "<br>") for part in repr(self).split("\n\n"))
+        return f"<div>{image}{''.join(f'<p>{part}</p>' for part in paragraphs)}</div>"
+
+    def _figures(self) -> dict[str, ModuleType]:
+        from specgate.report.study.figures import OF_INPUT, OF_MAPS, by_name
+
+        return by_name(OF_MAPS + OF_INPUT if has_input(self.dataset) else OF_MAPS)
+
+
+def _clear(root: Path, names: list[str]) -> None:
+    """Remove an earlier audit's pictures, or refuse if these names are someone else's."""
+    try:
+        with open_dataset(root / "findings.nc") as earlier:
+            ours = earlier.attrs.get("saved_by") == "specgate.audit"
+            pictures = earlier["collision_file"].values.ravel().tolist() if ours else []
+    except (OSError, ValueError):
+        ours, pictures = False, []
+    if not ours and (taken := [name for name in names if (root / name).exists()]):
+        raise UserError(f"{root / taken[0]} is not from a saved audit; choose another folder")
+    for picture in filter(None, pictures):
+        (root / NAMES["pictures"] / Path(picture).name).unlink(missing_ok=True)

@@ -1,0 +1,144 @@
+"""From one descriptor's responses to its row of the blind-spot matrix."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from specgate.aliases import Floats
+from specgate.blindspots.scale import Scale
+
+# The tolerance counts as this many times the rounding noise, in the column `largest_over_noise`.
+THRESHOLD = 100
+UNCHANGED = "the transformation changed no map"
+SAME_GREY = "it is shown only the grey, which the transformation keeps"
+ALL_FLAT = "the transformation left every map flat, where the descriptor has no value"
+CONSTANT = "the descriptor has one value on all these maps"
+INERT = "nothing moved the descriptor"
+RESHAPED = "it returned another number of values"
+
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+class Cell(NamedTuple):
+    """A map's change is its largest at any strength. An effect is a change over the spread."""
+
+    verdict: str
+    vacuous: bool = False
+    maps: int = 0
+    share_moved: float = np.nan
+    median_effect: float = np.nan
+    largest_effect: float = np.nan
+    median_change: float = np.nan
+    largest_change: float = np.nan
+    largest_over_noise: float = np.nan
+    note: str = ""
+    negligible: bool = False
+    failed_maps: int = 0
+    turned_flat: int = 0
+    failure: str = ""  # the part of the note that says what failed
+
+
+def verdicts(
+    responses: xr.Dataset, scale: Scale, negligible: float, name_of: Callable[[int], str]
+) -> dict[str, Cell]:
+    """A cell for each transformation. `name_of` says where a sampled map is from."""
+    change, changed, flat = (responses[key].values for key in ("change", "changed", "flat"))
+    kinds, caveats = responses["transformation"].values, responses["caveat"].values
+    # A ratio has no value on a flat map, and that is no failure.
+    failed = np.isnan(change) & changed & ~flat
+    failed[:, 0] = np.isnan(responses["value"].values[:, 0])
+    unrepeatable = _unrepeatable(responses, scale, name_of)
+
+    cells = {}
+    for name in map(str, dict.fromkeys(kinds[1:])):
+        cases = np.flatnonzero(kinds[1:] == name) + 1
+        if unrepeatable:
+            cells[name] = Cell(
+                "fails", note=unrepeatable, failure=unrepeatable, failed_maps=len(change)
+            )
+            continue
+        failure = _failures(responses, failed, [0, *cases], name_of)
+        if not np.isnan(change[:, cases]).all():
+            cell = _measured(change[:, cases], scale, negligible)
+        elif failure.count:
+            cell = Cell("fails")
+        elif changed[:, cases].any():
+            cell = Cell("invariant", vacuous=True, note=ALL_FLAT)
+        else:
+            grey = name == "saturation" and not responses.attrs["color"]
+            cell = Cell("invariant", vacuous=True, note=SAME_GREY if grey else UNCHANGED)
+        blind = cell.verdict == "invariant" and not cell.vacuous
+        notes = [cell.note, caveats[cases[0]] if blind else "", failure.note]
+        cells[name] = cell._replace(
+            note="; ".join(filter(None, notes)),
+            failed_maps=failure.count,
+            failure=failure.note,
+            turned_flat=int(flat[:, cases].any(axis=1).sum()),
+        )
+    return cells
+
+
+def largest_by_map(change: Floats) -> Floats:
+    """Over the strengths in (map, case); NaN for a map that gives no evidence."""
+    return np.fmax.reduce(change, axis=1)
+
+
+def _measured(by_case: Floats, scale: Scale, negligible: float) -> Cell:
+    change = largest_by_map(by_case)
+    tested = ~np.isnan(change)
+    change, tolerance = change[tested], scale.tolerance[tested]
+    moved, sized = change > tolerance, np.isfinite(change)
+    median = float(np.median(change[sized])) if sized.any() else np.nan
+    largest = float(change[sized].max()) if sized.any() else np.nan
+    with np.errstate(all="ignore"):
+        over_noise = THRESHOLD * np.where(change > 0, change / tolerance, 0)
+    if moved.any():
+        note = "" if sized.all() else RESHAPED
+    else:
+        note = CONSTANT if scale.spread == 0 else INERT if np.isnan(scale.unit) else ""
+    return Cell(
+        "sensitive" if moved.any() else "invariant",
+        vacuous=bool(note) and not moved.any(),
+        maps=len(change),
+        share_moved=float(moved.mean()),
+        median_effect=median / scale.unit,
+        largest_effect=largest / scale.unit,
+        median_change=median,
+        largest_change=largest,
+        largest_over_noise=float(over_noise.max()),
+        note=note,
+        negligible=bool(moved.any() and sized.all() and largest / scale.unit < negligible),
+    )
+
+
+def _unrepeatable(responses: xr.Dataset, scale: Scale, name_of: Callable[[int], str]) -> str:
+    repeat = responses["probe_change"].sel(probe="repeat").values
+    if not len(differing := np.flatnonzero(repeat > scale.tolerance)):
+        return ""
+    first = differing[0]
+    return (
+        f"it is not repeatable: two calls on {name_of(first)} differ by {repeat[first]:.3g}, "
+        "so it is random or keeps state"
+    )
+
+
+class _Failures(NamedTuple):
+    count: int  # of maps
+    note: str
+
+
+def _failures(
+    responses: xr.Dataset, failed: Mask, cases: list[Any], name_of: Callable[[int], str]
+) -> _Failures:
+    own = failed[:, cases]
+    if not (count := int(own.any(axis=1).sum())):
+        return _Failures(0, "")
+    position, column = np.argwhere(own)[0]
+    case = cases[column]
+    message = responses["failure"].values[position, case] or "it has no finite value"
+    after = f" after {responses['transformation'].values[case]}" if case else ""
+    more = f" (and on {count - 1:,} more of the {len(own):,} maps)" if count > 1 else ""
+    return _Failures(count, f"on {name_of(position)}{after}, {message}{more}")

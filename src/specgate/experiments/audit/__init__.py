@@ -1,1 +1,0 @@
-"""The audit of descriptors: what each ignores, and what it cannot see."""

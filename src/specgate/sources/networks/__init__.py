@@ -1,1 +1,0 @@
-"""The maps inside a pretrained network. This needs the `networks` extra."""
