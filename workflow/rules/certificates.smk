@@ -2,9 +2,9 @@
 
 CERTIFICATES = section(
     "Certificates",
-    "The paper bounds how far a disturbance of a given size can move the gate, but loosely. A "
-    "certified interval holds the gate under every such disturbance, and a search for the worst "
-    "one shows how little room is left.",
+    "The paper bounds how far a disturbance of a given size can move the gate. A certified "
+    "interval also holds the gate under every such disturbance, and a search for the worst one "
+    "shows how much room each of the two leaves.",
 )
 experiment("certificate", CERTIFICATES, ["generated"], settings.certificate, minutes=120)
 figure(

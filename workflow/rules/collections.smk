@@ -2,55 +2,71 @@
 #
 # One job of each stage covers all photographs, since starting a job costs more than its work.
 
+from specgate.pipeline.paper import generation, own_photos
+
 photos = settings.photos
 BUNDLED = photos.source == "bundled"
 
 
-def photo_files(stage, suffix="npy"):
-    return [result(f"photos/{stage}/{name}.{suffix}") for name in photos.use]
+def resources(*names):
+    """Files that ship with specgate, labelled by their paths in the project."""
+    return {f"resources/{name}": HOME / "resources" / name for name in names}
+
+
+def photo_files(stage, suffix="npy", names=photos.use):
+    return [result(f"photos/{stage}/{name}.{suffix}") for name in names]
+
+
+ORIGINALS = photo_files("original", "png" if BUNDLED else "dat", photos.published)
 
 
 def obtain():
     if BUNDLED:
-        files = {
-            f"{name}.png": HOME / "resources" / "photos" / f"{name}.png" for name in photos.use
-        }
+        files = resources(*(f"photos/{name}.png" for name in photos.published))
         return step("specgate.sources.photos.bundled:copy_bundled", files=files)
     patience = {"timeout": photos.timeout, "retries": photos.retries}
-    images = photos.each("url", "sha256")
+    images = {name: photos.each("url", "sha256")[name] for name in photos.published}
     return step(
         "specgate.sources.photos.download:download", settings={"images": images, **patience}
     )
 
 
-rule obtain_photos:
-    """Copy the bundled photographs, or download the originals."""
-    input:
-        obtain(),
-    output:
-        originals=photo_files("original", "png" if BUNDLED else "dat"),
-    log:
-        log_file("obtain_photos"),
-    localrule: True  # a cluster's nodes often have no network
-    threads: 1
-    resources:
-        mem_mb=500,
-        runtime=10,
-    shell:
-        RUN
+if photos.published:  # one's own are read where they lie
+
+    rule obtain_photos:
+        """Copy the bundled photographs, or download the originals."""
+        input:
+            obtain(),
+        output:
+            originals=ORIGINALS,
+        log:
+            log_file("obtain_photos"),
+        localrule: True  # a cluster's nodes often have no network
+        threads: 1
+        resources:
+            mem_mb=500,
+            runtime=10,
+        shell:
+            RUN
+
+
+# One's own photographs may be of any size, and only they need the readers of every format.
+PHOTO_MEMORY = 6000 if photos.own else 500
+DECODER = "own" if photos.own else "verify"
 
 
 rule verify_photos:
     """Check each file's hash, and only then decode it."""
     input:
         step(
-            "specgate.sources.photos.verify:verify_and_decode",
-            reads={"originals": rules.obtain_photos.output.originals},
+            f"specgate.sources.photos.{DECODER}:verify_and_decode",
+            reads={"originals": ORIGINALS},
             settings={
                 "images": photos.each(
-                    "url", "sha256", "bundled_sha256", "pixel_sha256", "encoding", "shape"
+                    "path", "url", "sha256", "bundled_sha256", "pixel_sha256", "encoding", "shape"
                 )
             },
+            files=lambda w: own_photos(settings),
         ),
     output:
         pixels=photo_files("pixels"),
@@ -58,7 +74,7 @@ rule verify_photos:
         log_file("verify_photos"),
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=PHOTO_MEMORY,
         runtime=5,
     shell:
         RUN
@@ -78,7 +94,7 @@ rule grayscale:
         log_file("grayscale"),
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=PHOTO_MEMORY,
         runtime=5,
     shell:
         RUN
@@ -98,7 +114,7 @@ rule block_average:
         log_file("block_average"),
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=PHOTO_MEMORY,
         runtime=5,
     shell:
         RUN
@@ -111,7 +127,7 @@ rule patches:
             "specgate.sources.photos.patches:collect",
             driver=DATASET,
             reads={"averaged": photo_files("averaged")},
-            settings={"side": photos.patch},
+            settings={"side": photos.patch, "images": photos.each("credit")},
         ),
     output:
         photos=result("collections/photos.nc"),
@@ -129,7 +145,12 @@ rule patches:
 rule generate:
     """Draw the families of maps from their seeds."""
     input:
-        step("specgate.sources.generated:generate", driver=DATASET, settings=settings.generated),
+        step(
+            "specgate.sources.generated:generate",
+            driver=DATASET,
+            settings=lambda w: generation(settings).settings,
+            files=lambda w: generation(settings).files,
+        ),
     output:
         maps=result("collections/generated.nc"),
     log:
@@ -143,15 +164,8 @@ rule generate:
         RUN
 
 
-COLLECTIONS = [
+COLLECTIONS = ORIGINALS + [
     str(path)
-    for name in (
-        "obtain_photos",
-        "verify_photos",
-        "grayscale",
-        "block_average",
-        "patches",
-        "generate",
-    )
+    for name in ("verify_photos", "grayscale", "block_average", "patches", "generate")
     for path in getattr(rules, name).output
 ]

@@ -1,30 +1,35 @@
 # The paper: its experiments, tables, figures and claims.
 
+from functools import partial
+
+from specgate.pipeline.paper import EXPERIMENTS, departures, experiment_arguments
+
 PAPER = section(
-    "The paper, reproduced",
-    "The maps are drawn from families of smooth, periodic, edged and random patterns, and cut "
-    "from photographs. Each is transformed, and its gate is computed afresh.",
+    "The paper's study",
+    "The maps are drawn from seeded families of patterns, and cut from photographs. Each is "
+    "transformed, and its gate is computed afresh.",
 )
 PAPER.add(COLLECTIONS)
-DEPARTURES = departures_from_the_paper(settings, HOME / "resources" / "paper" / "settings.yaml")
+DEPARTURES = departures(settings, HOME / "resources" / "paper" / "settings.yaml")
 
 
-def centered(section=()):
-    return dict(section, centering=settings.centering)
+def warn_of_overlapping_seeds():
+    for warning in DEPARTURES.warnings if engine.has_executor else ():
+        print(f"specgate: warning: {warning}", file=sys.stderr, flush=True)
 
+
+engine.when_planned(warn_of_overlapping_seeds)
 
 PAPER_EXPERIMENTS = [
-    *experiment("spectrum", PAPER, ["generated"], centered()),
-    *experiment("affine", PAPER, ["generated", "patches"], centered(settings.affine), minutes=60),
-    *experiment("noise", PAPER, ["generated"], centered(settings.noise), minutes=45),
-    *experiment(
-        "permutation",
+    dataset
+    for name, collections in EXPERIMENTS.items()
+    for dataset in experiment(
+        name,
         PAPER,
-        ["generated", "patches", "photos"],
-        lambda collection: centered(settings.permutation.on(collection)),
-    ),
-    *experiment("near_constant", PAPER, ["generated"], centered(settings.near_constant)),
-    *experiment("derivative", PAPER, ["generated"], centered(settings.derivative)),
+        collections,
+        partial(experiment_arguments, settings, name),
+        minutes={"affine": 60, "noise": 45}.get(name, 30),
+    )
 ]
 
 
@@ -35,9 +40,9 @@ rule tables:
             "specgate.report.paper_tables:write_tables",
             reads={
                 name: result(f"experiments/generated/{name}.nc")
-                for name in ("spectrum", "affine", "noise", "permutation")
+                for name in ("spectrum", "affine", "noise", "permutation", "near_constant")
             },
-            files={"table1.csv": HOME / "resources" / "paper" / "table1.csv"},
+            files=resources("paper/table1.csv"),
         ),
     output:
         findings=result("tables/findings.md"),
@@ -60,8 +65,8 @@ rule claims:
         step(
             "specgate.report.ledger:write_ledger",
             reads={"experiments": PAPER_EXPERIMENTS},
-            settings={"changed": DEPARTURES},
-            files={"claims.csv": HOME / "resources" / "paper" / "claims.csv"},
+            settings={"changed": DEPARTURES.keys},
+            files=resources("paper/claims.csv"),
         ),
     output:
         ledger=reported(result("claims.csv"), PAPER, "The ledger of claims", "../report/claims.rst"),

@@ -15,7 +15,8 @@ rule report:
             describes=EVERYTHING,
             settings={
                 "sections": [part.as_json() for part in SECTIONS if part.contents],
-                "changed": DEPARTURES,
+                "changed": DEPARTURES.in_words,
+                "warnings": DEPARTURES.warnings,
             },
             files=page_templates("report.html"),
         ),

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from specgate.report.labels import shortened
 from specgate.sources.families import FAMILIES
 
 LABELS = {
@@ -17,8 +18,9 @@ LABELS = {
     "gaussian": "Gaussian noise",
     "power_law": "Power-law spectrum",
 }
-# Okabe and Ito's colour-blind-safe palette; the markers tell the families apart in grey.
-COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#F0E442"]
+# Okabe and Ito's colour-blind-safe palette, with olive for its yellow, which fades on white. The
+# markers tell the families apart in grey.
+COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#999933"]
 MARKERS = "os^Dv<>p"
 
 
@@ -38,7 +40,13 @@ def example_map(dataset: xr.Dataset) -> tuple[Family, int]:
 
 def families_in(dataset: xr.Dataset) -> Iterator[Family]:
     names = dataset["family"].values
-    for f, name in enumerate(FAMILIES):
+    own = [name for name in dict.fromkeys(map(str, names)) if name not in FAMILIES]
+    # One's own family goes by its function, and by its file too if that is not enough.
+    functions = [name.partition(".py:")[2] for name in own]
+    short = functions if len(set(functions)) == len(own) else own
+    labels = LABELS | dict(zip(own, shortened(short), strict=True))
+    for f, name in enumerate([*FAMILIES, *own]):
         if (members := np.asarray(names == name)).any():
-            style = f % len(COLOURS)
-            yield Family(name, LABELS.get(name, name), COLOURS[style], MARKERS[style], members)
+            lap, style = divmod(f, len(COLOURS))
+            marker = MARKERS[(style + lap) % len(MARKERS)]
+            yield Family(name, labels.get(name, name), COLOURS[style], marker, members)

@@ -15,15 +15,14 @@ def paper_findings(
     affine: xr.Dataset,
     permutation: xr.Dataset,
     noise: xr.Dataset,
-    near_constant: xr.Dataset | None = None,
+    near_constant: xr.Dataset,
 ) -> Iterator[str]:
     """One finding for each experiment, in Markdown."""
     yield f"**Families.** {families(spectrum)}"
     yield f"**Gain and offset.** {' '.join(gain_and_offset(affine))}"
     yield f"**Arrangement.** {arrangement(permutation)}"
     yield f"**Noise.** {additive_noise(noise)}"
-    if near_constant is not None:
-        yield f"**Vanishing contrast.** {' '.join(vanishing_contrast(near_constant))}"
+    yield f"**Vanishing contrast.** {' '.join(vanishing_contrast(near_constant))}"
 
 
 def families(spectrum: xr.Dataset) -> str:

@@ -29,8 +29,8 @@ def render(
     A job passes the templates that it planned with as `files`. A page that no workflow made has no
     `records`, and then tells no lineage.
     """
-    files = files or {path.name: path for path in TEMPLATES.iterdir()}
-    sources = {label: path.read_text(encoding="utf-8") for label, path in files.items()}
+    paths = files.values() if files else TEMPLATES.iterdir()
+    sources = {path.name: path.read_text(encoding="utf-8") for path in paths}
     environment = Environment(
         loader=DictLoader(sources),
         autoescape=True,

@@ -22,7 +22,7 @@ def write_ledger(
     data = {f"{path.parent.name}/{path.stem}": open_dataset(path) for path in experiments}
     claims = {claim.id: claim for claim in compute_claims(data)}
     rows = []
-    for row in read_rows(files["claims.csv"]):
+    for row in read_rows(files["resources/paper/claims.csv"]):
         claim = claims.get(row["id"])
         found = verdict(claim, row["paper"], row["kind"], changed)
         computed = claim.value if claim else math.nan

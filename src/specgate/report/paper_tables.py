@@ -21,13 +21,13 @@ def write_tables(
     affine: Path,
     noise: Path,
     permutation: Path,
+    near_constant: Path,
     table1: list[Path],
     table2: list[Path],
     table3: list[Path],
     findings: Path,
-    near_constant: Path | None = None,
 ) -> None:
-    quoted_table(files["table1.csv"]).write(table1)
+    quoted_table(files["resources/paper/table1.csv"]).write(table1)
     families = families_table(open_dataset(spectrum))
     labels = {family.name: family.label for family in families_in(open_dataset(spectrum))}
     labelled = replace(families, rows=[(labels[name], *rest) for name, *rest in families.rows])
@@ -35,7 +35,7 @@ def write_tables(
         (families if path.suffix == ".csv" else labelled).write([path])
     noise_table(open_dataset(noise)).write(table3)
     found = paper_findings(
-        *(open_dataset(p) for p in (spectrum, affine, permutation, noise, near_constant) if p)
+        *map(open_dataset, (spectrum, affine, permutation, noise, near_constant))
     )
     findings.write_text("".join(f"- {finding}\n" for finding in found), encoding="utf-8")
 

@@ -73,3 +73,7 @@ class NearConstant(Section):
 class Derivative(Section):
     steps: Distinct[Positive]
     seed: Seed
+
+
+class Replicates(Section):
+    count: Annotated[Integer, Field(ge=2, le=1000)] = 20

@@ -1,8 +1,9 @@
 """Settings of the generated maps."""
 
+import re
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, WithJsonSchema, field_validator, model_validator
 
 from specgate.settings.fields import (
     Count,
@@ -19,11 +20,38 @@ from specgate.settings.fields import (
 
 # A family's position here is its index f, which sets its seeds and its colour.
 Family = Literal["blob", "horizontal", "edge", "checker", "gaussian", "power_law"]
+BUILT_IN: tuple[str, ...] = get_args(Family)
+OWN_FAMILY = r"^.+\.py:\w+(\(.*\))?$"
 MAX_SIZE = 512
 MAX_PIXELS = 10**9
 
 Width = Annotated[Number, Field(ge=1e-3)]
 Frequency = Annotated[Count, Field(le=MAX_SIZE)]
+
+
+def family_indices(families: list[str]) -> dict[str, int]:
+    """Each family's f. One's own families follow all six of the paper's, in the order given.
+
+    >>> family_indices(["edge", "mine.py:gabor"])
+    {'edge': 2, 'mine.py:gabor': 6}
+    """
+    order = [*BUILT_IN, *(name for name in families if name not in BUILT_IN)]
+    return {name: order.index(name) for name in families}
+
+
+def _is_a_family(name: str) -> str:
+    if name not in BUILT_IN and not re.match(OWN_FAMILY, name):
+        raise ValueError(f"should be {', '.join(map(repr, BUILT_IN))} or FILE.py:FUNCTION")
+    return name
+
+
+AnyFamily = Annotated[
+    str,
+    AfterValidator(_is_a_family),
+    WithJsonSchema(
+        {"type": "string", "anyOf": [{"enum": list(BUILT_IN)}, {"pattern": OWN_FAMILY}]}
+    ),
+]
 
 
 class Blob(Section):
@@ -65,7 +93,7 @@ class Generated(Section):
     realizations: Count
     seed: Seed
     seed_stride: Stride
-    families: Distinct[Family]
+    families: Distinct[AnyFamily]
     parameters: Parameters
 
     @property
@@ -74,8 +102,8 @@ class Generated(Section):
 
     @field_validator("families")
     @classmethod
-    def _in_index_order(cls, families: list[Family]) -> list[Family]:
-        return sorted(families, key=get_args(Family).index)
+    def _in_index_order(cls, families: list[str]) -> list[str]:
+        return sorted(families, key=family_indices(families).__getitem__)
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:

@@ -21,31 +21,51 @@ Side = Annotated[Integer, Field(ge=2, le=8192)]
 
 
 class Photo(Section):
-    url: Annotated[str, Field(pattern=r"^https?://\S+$")]
-    encoding: Literal["bz2", "pickle"]
-    sha256: Sha256
-    bundled_sha256: Sha256
-    pixel_sha256: Sha256
-    shape: Annotated[list[Side], Field(min_length=2, max_length=3)]
-    columns: Range[Annotated[Integer, Field(ge=0)]]
-    block: Count
+    """One's own photograph needs only `path`. A published one needs every key but `credit`."""
+
+    path: Annotated[str, Field(min_length=1)] | None = None
+    url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    encoding: Literal["bz2", "pickle"] | None = None
+    sha256: Sha256 | None = None
+    bundled_sha256: Sha256 | None = None
+    pixel_sha256: Sha256 | None = None
+    shape: Annotated[list[Side], Field(min_length=2, max_length=3)] | None = None
+    columns: Range[Annotated[Integer, Field(ge=0)]] | None = None
+    block: Count | None = None
+    credit: Annotated[str, Field(max_length=100)] | None = None
 
     @property
-    def cropped_shape(self) -> tuple[int, int]:
-        return self.shape[0], self.columns[1] - self.columns[0] + 1
+    def averaged_shape(self) -> tuple[int, int] | None:
+        """None where only the file can tell."""
+        if not (self.shape and self.columns and self.block):
+            return None
+        return self.shape[0] // self.block, (self.columns[1] - self.columns[0] + 1) // self.block
 
-    @property
-    def averaged_shape(self) -> tuple[int, ...]:
-        return tuple(side // self.block for side in self.cropped_shape)
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.path:
+            if given := [
+                key for key in ("url", "encoding", "bundled_sha256") if getattr(self, key)
+            ]:
+                raise KeyedError(
+                    given[0], "is not for a photograph with a path; give yours a name of its own"
+                )
+        elif not self.url:
+            raise KeyedError("path", "is missing")
+        elif missing := [k for k, value in self if value is None and k not in ("path", "credit")]:
+            raise KeyedError(missing[0], "is missing; for a file of your own, give only its path")
+        return self
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
-        if self.shape[2:] not in ([], [3]):
+        if self.shape and self.shape[2:] not in ([], [3]):
             raise KeyedError("shape", "should have 3 colours or none")
-        if self.columns[1] >= self.shape[1]:
-            raise KeyedError("columns", f"the last column is {self.shape[1] - 1}")
-        if any(side % self.block for side in self.cropped_shape):
-            raise KeyedError("block", f"should divide both sides, {self.cropped_shape}")
+        if self.shape and self.columns:
+            if self.columns[1] >= self.shape[1]:
+                raise KeyedError("columns", f"the last column is {self.shape[1] - 1}")
+            sides = self.shape[0], self.columns[1] - self.columns[0] + 1
+            if self.url and self.block and any(side % self.block for side in sides):
+                raise KeyedError("block", f"should divide both sides, {sides}")
         return self
 
 
@@ -58,9 +78,22 @@ class Photos(Section):
     patch: Side
     images: dict[Name, Photo]
 
+    @property
+    def own(self) -> dict[str, str]:
+        """The path of each photograph in use that is the user's own."""
+        return {name: path for name in self.use if (path := self.images[name].path)}
+
+    @property
+    def published(self) -> list[str]:
+        """The others, which are bundled or downloaded."""
+        return [name for name in self.use if name not in self.own]
+
     def each(self, *keys: str) -> dict[str, dict[str, object]]:
-        """These keys of each photograph in use."""
-        return {name: self.images[name].model_dump(include=set(keys)) for name in self.use}
+        """Those of these keys that are set, for each photograph in use."""
+        return {
+            name: self.images[name].model_dump(include=set(keys), exclude_none=True)
+            for name in self.use
+        }
 
     @model_validator(mode="after")
     def _form_a_collection(self) -> Self:
@@ -68,9 +101,9 @@ class Photos(Section):
             raise KeyedError("use", f"{unknown[0]} is not among photos.images")
         if not any(self.gray_weights):
             raise KeyedError("gray_weights", "should not all be zero")
-        shapes = {name: self.images[name].averaged_shape for name in self.use}
-        if len(set(shapes.values())) > 1:
-            raise KeyedError("images", f"columns and block should give one size, not {shapes}")
-        if self.patch > (side := min(shapes[self.use[0]])):
-            raise KeyedError("patch", f"should be at most {side}, the averaged photographs' side")
+        for name in self.use:
+            if (shape := self.images[name].averaged_shape) and self.patch > min(shape):
+                raise KeyedError(
+                    "patch", f"should be at most {min(shape)}, the side of {name} once averaged"
+                )
         return self

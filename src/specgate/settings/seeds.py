@@ -1,9 +1,10 @@
 """The paper's seeds, which are sums, so that a seed near one of them repeats its random streams."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
-from specgate.settings.generated import Family
+from specgate.settings.generated import family_indices
 
 SEED_KEYS = (
     "generated.seed",
@@ -13,6 +14,15 @@ SEED_KEYS = (
     "permutation.photo_seed",
     "derivative.seed",
 )
+
+
+def replicate_seed(key: str, seed: int, replicate: int) -> int:
+    """A seed far from every other: 53 bits of a hash, which any reader of JSON keeps whole.
+
+    >>> replicate_seed("noise.seed", 20250909, 1) == replicate_seed("noise.seed", 20250909, 2)
+    False
+    """
+    return int.from_bytes(hashlib.sha256(f"{key} {seed} {replicate}".encode()).digest()[:8]) >> 11
 
 
 class Streams(NamedTuple):
@@ -50,9 +60,7 @@ def overlap_warnings(config: Mapping[str, Any], paper: Mapping[str, Any]) -> Ite
 
 def _streams(config: Mapping[str, Any]) -> dict[str, Streams]:
     generated, noise, permutation = (config[key] for key in ("generated", "noise", "permutation"))
-    own = [name for name in generated["families"] if name not in get_args(Family)]
-    order = [*get_args(Family), *own]
-    indices, count = [order.index(n) for n in generated["families"]], generated["realizations"]
+    indices, count = family_indices(generated["families"]).values(), generated["realizations"]
     families = [range(f, f + 1) for f in indices]
     maps = [range(count * f, count * (f + 1)) for f in indices]
     photos, patches = [range(len(config["photos"]["use"]))], [range(_patches(config["photos"]))]

@@ -13,6 +13,7 @@ from specgate.report.families import families_in
 from specgate.report.style import INK, dots, new_figure
 
 GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread points evenly, with no random draw
+LETTERS_ACROSS = 90
 
 
 def draw(spectrum: xr.Dataset) -> Figure:
@@ -28,6 +29,10 @@ def draw(spectrum: xr.Dataset) -> Figure:
         low, median, high = np.percentile(values, [25, 50, 75])
         axes.vlines(position + 0.24, low, high, INK, linewidth=2.5)
         axes.plot(position + 0.24, median, "D", color=INK, markerfacecolor="white")
-    axes.set_xticks(range(len(families)), [family.label.replace(" ", "\n") for family in families])
+    labels = [family.label for family in families]
+    if len(labels) * max(len(word) for label in labels for word in label.split()) <= LETTERS_ACROSS:
+        axes.set_xticks(range(len(labels)), [label.replace(" ", "\n") for label in labels])
+    else:
+        axes.set_xticks(range(len(labels)), labels, rotation=35, ha="right", rotation_mode="anchor")
     axes.set(xlabel="family", ylabel="gate g", xlim=(-0.6, len(families) - 0.4), ylim=(0.48, 1.02))
     return figure

@@ -1,1 +1,1 @@
-"""The paper's photographs, stage by stage. Each stage's files are named after the photographs."""
+"""Photographs, stage by stage. Each stage's files are named after the photographs."""

@@ -6,5 +6,6 @@ from pathlib import Path
 
 
 def copy_bundled(files: Mapping[str, Path], originals: list[Path]) -> None:
+    bundled = {path.name: path for path in files.values()}
     for original in originals:
-        shutil.copyfile(files[original.name], original)
+        shutil.copyfile(bundled[original.name], original)

@@ -1,5 +1,6 @@
 """The collections of whole photographs and of their patches."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -7,19 +8,38 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from specgate.aliases import Floats
+from specgate.errors import UserError
 from specgate.transforms.arrangement import cut_into_patches
 
 
-def collect(averaged: list[Path], side: int) -> dict[str, xr.Dataset]:
-    """Patches run through each photograph in row-major order, and are not standardized."""
-    names = np.array([path.stem for path in averaged])
-    photos = np.array([np.load(path) for path in averaged])
-    patches = np.array([cut_into_patches(photo, side) for photo in photos])
-    photo, row, column = np.indices(patches.shape[:3]).reshape(3, -1)
-    cut = _collection("Patches of the photographs", patches.reshape(-1, side, side), names[photo])
+def collect(
+    averaged: list[Path], side: int, images: Mapping[str, Mapping[str, str]] | None = None
+) -> dict[str, xr.Dataset]:
+    """Patches run through each photograph in row-major order, and are not standardized.
+
+    Whole photographs of different sizes are padded with NaN, at the bottom and the right.
+    """
+    names, photos = np.array([path.stem for path in averaged]), list(map(np.load, averaged))
+    whole = np.full((len(photos), *np.max([photo.shape for photo in photos], axis=0)), np.nan)
+    for name, photo, padded in zip(names, photos, whole, strict=True):
+        if side > min(photo.shape):
+            raise UserError(
+                f"the photograph {name} is {photo.shape[0]}×{photo.shape[1]} once averaged, too "
+                f"small for a patch of {side}×{side}; lower photos.patch, or its block"
+            )
+        if not np.ptp(photo):
+            raise UserError(f"the photograph {name} is one flat grey, so it has no spectrum")
+        padded[: photo.shape[0], : photo.shape[1]] = photo
+    grids = [cut_into_patches(photo, side) for photo in photos]
+    places = [(i, *place) for i, grid in enumerate(grids) for place in np.ndindex(grid.shape[:2])]
+    owner, row, column = np.transpose(places)
+    patches = np.concatenate([grid.reshape(-1, side, side) for grid in grids])
+    credits = [(images or {}).get(name, {}).get("credit", "") for name in names]
     return {
-        "photos": _collection("Whole photographs", photos, names),
-        "patches": cut.assign_coords(
+        "photos": _collection("Whole photographs", whole, names).assign(
+            credit=("map", credits, {"long_name": "who took the photograph, and its licence"})
+        ),
+        "patches": _collection("Patches of the photographs", patches, names[owner]).assign_coords(
             top=("map", side * row, {"long_name": "first row of the patch"}),
             left=("map", side * column, {"long_name": "first column of the patch"}),
         ),

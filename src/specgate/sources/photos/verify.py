@@ -39,16 +39,16 @@ def verify_and_decode(
     for original, target in zip(originals, pixels, strict=True):
         name, image, content = original.stem, images[original.stem], original.read_bytes()
         bundled = original.suffix == ".png"
-        _check(name, content, image, "bundled_sha256" if bundled else "sha256")
+        check_hash(name, content, image, "bundled_sha256" if bundled else "sha256")
         try:
             array = _decode(content, "png" if bundled else image["encoding"], image["shape"])
         except (pickle.UnpicklingError, EOFError, OSError, TypeError, ValueError) as error:
             raise UserError(f"cannot decode the photograph {name}: {error}") from None
-        _check(name, array.tobytes(), image, "pixel_sha256")
+        check_hash(name, array.tobytes(), image, "pixel_sha256")
         np.save(target, array)
 
 
-def _check(name: str, content: bytes, image: Mapping[str, Any], key: str) -> None:
+def check_hash(name: str, content: bytes, image: Mapping[str, Any], key: str) -> None:
     if (found := hashlib.sha256(content).hexdigest()) != image[key].lower():
         raise UserError(
             f"the photograph {name} is refused: its SHA-256 is {found}, "
