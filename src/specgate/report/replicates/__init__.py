@@ -1,0 +1,1 @@
+"""The paper's numbers and findings across replicates of its study."""

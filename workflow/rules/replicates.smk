@@ -1,0 +1,117 @@
+# The paper's study again and again, with independent seeds. The default target leaves it out.
+
+from specgate.pipeline.paper import generation, replicate_settings
+
+REPLICATES = Section(
+    "How much of the paper is its seeds?",
+    "The paper gives one run of its seeds. Here its whole study is repeated, each time with new "
+    "maps, noise, permutations and directions. The photographs stay the same.",
+    planner.results.root,
+)
+ALL_REPLICATES = "replicates/all.nc"
+
+
+rule run_replicate:
+    """Repeat the study once. Its seeds follow from its number, whatever the count."""
+    input:
+        step(
+            "specgate.experiments.replicate:run",
+            driver=DATASET,
+            reads={name: result(f"collections/{name}.nc") for name in ("photos", "patches")},
+            settings=lambda w: replicate_settings(settings, int(w.replicate)),
+            files=lambda w: generation(settings).files,
+        ),
+    output:
+        dataset=result("replicates/{replicate}.nc"),
+    log:
+        log_file("run_replicate/{replicate}"),
+    wildcard_constraints:
+        replicate=r"[1-9]\d*",
+    threads: 1
+    resources:
+        mem_mb=4000,
+        runtime=240,
+    shell:
+        RUN
+
+
+rule gather_replicates:
+    """Set each replicate's numbers beside the paper's."""
+    input:
+        step(
+            "specgate.report.replicates.gather:gather",
+            driver=DATASET,
+            reads={
+                "replicates": [
+                    result(f"replicates/{i + 1}.nc") for i in range(settings.replicates.count)
+                ]
+            },
+            settings={"changed": DEPARTURES.keys},
+            files=resources("paper/claims.csv"),
+        ),
+    output:
+        dataset=result(ALL_REPLICATES),
+    log:
+        log_file("gather_replicates"),
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    shell:
+        RUN
+
+
+rule replicate_tables:
+    """Give each number's spread, and count the replicates in which each finding holds."""
+    input:
+        step(
+            "specgate.report.replicates.tables:write_tables",
+            reads={"replicates": result(ALL_REPLICATES)},
+        ),
+    output:
+        numbers=reported(result("tables/replicates.csv"), REPLICATES, "The spread of each number"),
+        readable=result("tables/replicates.md"),
+        findings=table_files("replicate_findings", REPLICATES, "The findings in each replicate"),
+        summary=result("tables/replicate_summary.md"),
+    log:
+        log_file("replicate_tables"),
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    shell:
+        RUN
+
+
+REPLICATES.add(rules.replicate_tables.output)
+REPLICATES.show(result("tables/replicate_summary.md"))
+REPLICATES.show(result("tables/replicate_findings.md"))
+figure("replicates", REPLICATES, replicates=ALL_REPLICATES)
+REPLICATES.show(result("tables/replicates.md"))
+
+
+rule replicate_page:
+    """Write one self-contained page on the replicates."""
+    input:
+        step(
+            "specgate.report.replicates.page:write_page",
+            driver=WITH_RECORDS,
+            describes=REPLICATES.outputs,
+            settings={"sections": [REPLICATES.as_json()], "changed": DEPARTURES.in_words},
+            files=page_templates("replicates.html"),
+        ),
+    output:
+        page=result("replicates/report.html"),
+    log:
+        log_file("replicate_page"),
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=5,
+    shell:
+        RUN
+
+
+rule replicate:
+    input:
+        rules.replicate_page.output,
