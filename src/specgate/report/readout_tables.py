@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from specgate.report.comparison import SCOPE
+from specgate.report.comparison_words import SCOPE
 from specgate.report.outcomes import count_outcomes
 from specgate.report.summaries import largest
 from specgate.report.table import Column, Table
