@@ -57,9 +57,8 @@ def features(
     from specgate.networks.loading import load  # which imports torch
 
     network = load(model, preprocess=preprocess, layout=layout, device=device)
-    earlier = network.warnings
+    network.clear_warnings()
     found = network.features(images, layers, pool=pool)
     for sentence in network.warnings:
-        if sentence not in earlier:
-            warnings.warn(sentence, stacklevel=2)
+        warnings.warn(sentence, stacklevel=2)
     return found

@@ -19,7 +19,9 @@ class Enough(BaseException):
 
 
 def modules_by_name(model: torch.nn.Module) -> dict[str, torch.nn.Module]:
-    return dict(model.named_modules(remove_duplicate=False))
+    """Those of an image tower also go by the names that they have in the tower alone."""
+    modules = dict(model.named_modules(remove_duplicate=False))
+    return {name.removeprefix("vision_model."): each for name, each in modules.items()} | modules
 
 
 def module_name(layer: str) -> str:

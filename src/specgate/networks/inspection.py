@@ -1,6 +1,8 @@
 """Find out how to read each layer of a model, or why it cannot be read."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +12,7 @@ import torch
 from specgate.aliases import Floats
 from specgate.errors import UserError
 from specgate.networks import locality
-from specgate.networks.hooks import first_tensor, module_name, watch
+from specgate.networks.hooks import Enough, Watcher, first_tensor, module_name, watch
 from specgate.networks.layouts import USUAL_AXES, Layout, stated_axes, token_layouts
 from specgate.networks.tracing import AlignedTensors
 from specgate.usercode import describe_error
@@ -104,7 +106,7 @@ class Reader:
             self.layout, self.fault = self._unchecked(size, shape)
 
     def _unchecked(self, size: torch.Size, shape: str) -> tuple[Layout | None, str]:
-        """What can still be made of a layer that has failed the check, and what is wrong with it."""
+        """What can still be made of a layer that failed the check, and what is wrong with it."""
         for axes, rounds in self._responses.items():
             if self.stated and "L" not in axes:
                 return Layout(axes), ""
@@ -133,16 +135,15 @@ def inspect_layers(
     def observe(name: str, output: Any) -> None:
         readers[name].observe(output, like.shape[2:])
 
-    def observe_first(name: str, output: Any) -> None:
-        reader = readers[name]
-        if not reader.stated and first_tensor(output) in aligned:
-            reader.layout, reader.checked = Layout("NCHW"), True
-        else:
-            observe(name, output)
+    def give_up(name: str, output: Any) -> None:
+        raise Enough
 
-    pictures = locality.probes(like, seed=0)
-    with AlignedTensors(pictures) as aligned:
-        calls = watch(model, pictures, layers, observe_first)
+    pictures, calls = locality.probes(like, seed=0), None
+    # One picture is enough for a plain convolutional network, unless it needs a larger batch.
+    with suppress(UserError):
+        calls = _trace(model, pictures[:1], readers, otherwise=give_up)
+    if calls is None or not all(reader.checked for reader in readers.values()):
+        calls = _trace(model, pictures, readers, otherwise=observe)
     for name in layers:
         if fault := _calling_fault(name, calls[module_name(name)]):
             readers[name] = Reader(name, fault=fault)
@@ -152,6 +153,21 @@ def inspect_layers(
             spots = seed < MOST_ROUNDS - 1
             watch(model, locality.probes(like, seed, spots), doubtful, observe)
     return readers
+
+
+def _trace(
+    model: torch.nn.Module, inputs: torch.Tensor, readers: Mapping[str, Reader], otherwise: Watcher
+) -> Counter[str]:
+    """Settle the layers that are (N, C, H, W) by construction, and count all layers' calls."""
+
+    def settle(name: str, output: Any) -> None:
+        if not readers[name].stated and first_tensor(output) in aligned:
+            readers[name].layout, readers[name].checked = Layout("NCHW"), True
+        else:
+            otherwise(name, output)
+
+    with AlignedTensors(inputs) as aligned:
+        return watch(model, inputs, readers, settle)
 
 
 def _has_batch(tensor: torch.Tensor, axes: str) -> bool:

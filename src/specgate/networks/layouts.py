@@ -29,7 +29,7 @@ class Layout(NamedTuple):
         if self.grid is None:
             return values
         height, width = self.grid
-        return values[..., self.start : self.start + height * width].unflatten(-1, self.grid)
+        return torch.unflatten(values[..., self.start : self.start + height * width], -1, self.grid)
 
 
 def stated_axes(layout: str) -> str:

@@ -65,7 +65,7 @@ def load(
             "the layers of a TorchScript model cannot be watched; give the plain module"
         )
     steps = preprocess or own or _preprocessing(module, name, commit)
-    tower = pretrained.image_tower(module)
+    tower = pretrained.for_images(module)
     if place and any(each.device != place for each in chain(tower.parameters(), tower.buffers())):
         tower = (copy.deepcopy(tower) if module is model else tower).to(place)
     preprocessing = Preprocessing(steps, input_channels(tower), for_tensors=bool(preprocess))

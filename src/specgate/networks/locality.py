@@ -10,6 +10,7 @@ Halves still show in layers whose positions each see the whole picture. A few sm
 the finer order, in the layers that are sharp enough to show one.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ def probes(like: torch.Tensor, seed: int, spots: bool = True) -> torch.Tensor:
     replaced[1, ..., : width // 2] = True
     replaced[2, :, : height // 2] = True
     replaced[3] = True
-    replaced[4] = torch.from_numpy(_near_spots(height, width, cells=0) & spots)
+    replaced[4] = torch.from_numpy(_near_spots((height, width)) & spots)
     return torch.where(replaced, other, plain).to(like)
 
 
@@ -79,14 +80,15 @@ def best_fit(response: Floats, axes: str, size: Sequence[int]) -> Fit | None:
     leaning -= leaning.mean(1, keepdims=True)
 
     def cells(layout: Layout) -> slice:
-        return slice(layout.start, layout.start + int(np.prod(layout.grid or shape)))
+        return slice(layout.start, layout.start + math.prod(layout.grid or shape))
 
     def score(layout: Layout) -> float:
         """Per position, so that orders of axes with unlike numbers of them can be compared."""
         height, width = layout.grid or shape
-        expected = np.stack([np.tile(_sides(width), height), np.repeat(_sides(height), width)])
-        scale = np.linalg.norm(expected) * np.sqrt(leaning.shape[1])
-        return float((leaning[:, cells(layout)] * expected).sum() / scale)
+        across, down = leaning[:, cells(layout)].reshape(2, height, width)
+        product = across.sum(0) @ _sides(width) + down.sum(1) @ _sides(height)
+        expected = height * (width - width % 2) + width * (height - height % 2)  # its squared norm
+        return float(product) / math.sqrt(expected * leaning.shape[1])
 
     if (best := max(layouts, key=score, default=None)) is None:
         return None
@@ -141,23 +143,25 @@ def _in_order(leaning: Floats) -> bool:
     return bool(
         left.mean() - right.mean() > LEAST_EVIDENCE * error
         and signed.sum() >= LEAST_AGREEMENT * weight.sum()
-        and all((signed.sum(k) >= LEAST_LINE_AGREEMENT * weight.sum(k)).all() for k in (0, 1))
+        and all((signed.sum(k) > LEAST_LINE_AGREEMENT * weight.sum(k)).all() for k in (0, 1))
     )
 
 
 def _spots_show(response: Floats) -> bool:
     """If the spots move only a few positions, those must be where the spots are."""
     moved = _ratio(response[4], response[:4].sum(0))
-    near = _near_spots(*moved.shape, cells=0.5)
-    strongest = np.sort(moved, axis=None)[-near.sum() :].sum()
+    # A kernel that is wider than its stride moves the spots, by up to a cell down and to the right.
+    regions = [_near_spots(moved.shape, cells=0.5, shift=shift) for shift in (0, 0.5)]
+    strongest = np.sort(moved, axis=None)[-regions[0].sum() :].sum()
     is_sharp = strongest > 0.8 * moved.sum()
-    return bool(not is_sharp or moved[near].sum() >= 0.5 * strongest)
+    return not is_sharp or any(moved[near].sum() >= 0.75 * strongest for near in regions)
 
 
-def _near_spots(height: int, width: int, cells: float) -> NDArray[np.bool]:
+def _near_spots(shape: Sequence[int], cells: float = 0, shift: float = 0) -> NDArray[np.bool]:
     """The cells of a grid that touch a spot, or lie within so many cells of one."""
 
     def near(count: int, centre: float) -> NDArray[np.bool]:
-        return abs(np.arange(count) + 0.5 - centre * count) < SPOT_RADIUS * count + 0.5 + cells
+        distance = abs(np.arange(count) + 0.5 - shift - centre * count)
+        return distance < SPOT_RADIUS * count + 0.5 + cells
 
-    return np.any([np.outer(near(height, y), near(width, x)) for y, x in SPOTS], axis=0)
+    return np.any([np.outer(near(shape[0], y), near(shape[1], x)) for y, x in SPOTS], axis=0)

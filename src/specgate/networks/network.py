@@ -44,8 +44,7 @@ class Network:
         self._device = device or (None if weight is None else weight.device)
         self._preprocessing = preprocessing
         self._readers: dict[tuple[str, torch.Size], Reader] = {}
-        self._ranges = Ranges()
-        self._warnings: list[str] = []
+        self.clear_warnings()
 
     def __repr__(self) -> str:
         return f"<Network {self.name}>"
@@ -137,6 +136,10 @@ class Network:
     def warnings(self) -> list[str]:
         """Sentences for a report, on what may be amiss with the images and layers so far."""
         return list(dict.fromkeys([*self._ranges.warnings(), *self._warnings]))
+
+    def clear_warnings(self) -> None:
+        self._ranges = Ranges()
+        self._warnings: list[str] = []
 
     def _batches(self, images: Any, transformed: bool, size: int | None) -> Iterator[torch.Tensor]:
         if size is not None and size < 1:

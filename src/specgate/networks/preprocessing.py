@@ -4,6 +4,7 @@ An 8-bit image takes the usual way, through PIL. PIL has no deep colour, and wou
 what has been transformed, so any other image goes through the same steps as a float tensor.
 """
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -104,7 +105,7 @@ class Preprocessing:
             return self._apply(x)
         x = scale * x
         for step in steps:
-            x = x / 255 if _makes_tensor(step) else step(x)
+            x = x / 255 if _makes_tensor(step) else _on_tensor(step, x)
         return x
 
     @property
@@ -126,6 +127,17 @@ class Preprocessing:
 
 def _makes_tensor(step: object) -> bool:
     return type(step).__name__ in ("ToTensor", "MaybeToTensor")
+
+
+def _on_tensor(step: Any, x: torch.Tensor) -> torch.Tensor:
+    """A step that pads with a colour runs on each channel, as a tensor takes only a number."""
+    if not isinstance(colour := getattr(step, "fill", None), tuple | list):
+        return step(x)
+    planes, step = [], copy.copy(step)
+    for plane, value in zip(x, colour, strict=True):
+        step.fill = value
+        planes.append(step(plane[None]))
+    return torch.cat(planes)
 
 
 def _ramps() -> Maps:

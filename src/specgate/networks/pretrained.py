@@ -53,11 +53,24 @@ def own_preprocessing(module: torch.nn.Module, commit: str | None = None) -> Pre
     return None
 
 
-def image_tower(module: torch.nn.Module) -> torch.nn.Module:
-    """Of a model of images and text, such as CLIP or SigLIP, the part that takes the images."""
-    tower = getattr(module, "vision_model", None)
-    of_transformers = hasattr(getattr(module, "config", None), "vision_config")
-    return tower if of_transformers and isinstance(tower, torch.nn.Module) else module
+class ImageTower(torch.nn.Module):
+    """The half of a model such as CLIP or SigLIP that takes images. Its layers keep their names."""
+
+    def __init__(self, whole: Any) -> None:
+        super().__init__()
+        self.training = whole.training
+        self.vision_model = whole.vision_model
+        self.visual_projection = getattr(whole, "visual_projection", None)
+
+    def forward(self, images: torch.Tensor) -> Any:
+        output = self.vision_model(images)
+        return self.visual_projection(output.pooler_output) if self.visual_projection else output
+
+
+def for_images(module: torch.nn.Module) -> torch.nn.Module:
+    """The module itself, unless it also needs text."""
+    has_text = hasattr(getattr(module, "config", None), "vision_config")
+    return ImageTower(module) if has_text and hasattr(module, "vision_model") else module
 
 
 def _is_timms(config: Path) -> bool:
@@ -79,18 +92,16 @@ def _from_transformers(name: str, commit: str | None) -> torch.nn.Module:
             dtype=torch.float32,
             output_loading_info=True,
         )
-    tower = image_tower(module)
+    tower = for_images(module)
     if tower is module and module.main_input_name != "pixel_values":
         raise UserError(f"{name!r} is no model of images: it takes {module.main_input_name}")
-    prefix = "" if tower is module else "vision_model."
-    missing = sorted(key for key in found["missing_keys"] if key.startswith(prefix))
+    missing = sorted(tower.state_dict().keys() & found["missing_keys"])
     # A classifier's checkpoint lacks the pooler, which comes after every map.
     if needed := [key for key in missing if not key.startswith("pooler.")]:
         raise ValueError(f"it has no weights for {needed[0]}")
     if missing:
         module.pooler = None  # its random weights would change the model's hash
     if module.config.model_type == "vit_mae":
-        module.config.mask_ratio = 0
         module.embeddings.random_masking = _keep_in_order
     return module.eval()
 

@@ -33,7 +33,7 @@ class AlignedTensors(TorchFunctionMode):
 
     def __init__(self, inputs: torch.Tensor) -> None:
         super().__init__()
-        self._aligned = WeakIdKeyDictionary({inputs: True})
+        self._aligned: Any = WeakIdKeyDictionary({inputs: True})
 
     def __contains__(self, tensor: object) -> bool:
         return tensor in self._aligned
