@@ -56,7 +56,9 @@ class Differentiator:
         energies, mixtures = np.linalg.eigh(gram / np.outer(lengths, lengths))
         independent = energies > 1e-8
         mixtures = (mixtures[:, independent] / np.sqrt(energies[independent])).T / lengths
-        sides = [side * inward / side.sum() ** 0.5 for side in (inward > 0, inward < 0) if side.any()]
+        sides = [
+            side * inward / side.sum() ** 0.5 for side in (inward > 0, inward < 0) if side.any()
+        ]
         basis = np.empty((len(sides) + len(mixtures), image.size))
         basis[: len(sides)] = np.reshape(sides, (-1, image.size))
         np.matmul(mixtures, rows, out=basis[len(sides) :])

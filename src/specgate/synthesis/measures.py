@@ -11,6 +11,7 @@ from specgate.aliases import Floats
 from specgate.descriptors.calling import BadAnswer
 from specgate.descriptors.descriptor import Descriptor, as_descriptor
 from specgate.errors import UserError
+from specgate.references import parse_reference
 from specgate.synthesis.equations import Goal, Reading, Undefined
 from specgate.synthesis.gradients import Tracer, by_formula, formula_for
 from specgate.usercode import describe_error
@@ -125,17 +126,21 @@ class Measure:
 
 
 def measures_of(given: Any, original: Floats) -> list[Measure]:
-    """From one descriptor, a list of them, or a dict of them by name."""
+    return [Measure(name, each, original) for name, each in named(given).items()]
+
+
+def named(given: Any) -> dict[str, Any]:
+    """One descriptor, a list of them, or a dict of them, as a dict by name."""
     if isinstance(given, Mapping):
-        named = {str(name): each for name, each in given.items()}
+        found = {str(name): each for name, each in given.items()}
     else:
-        named = {}
+        found = {}
         for each in given if isinstance(given, list | tuple) else [given]:
             name = _name_of(each)
-            named[f"{name} {len(named) + 1}" if name in named else name] = each
-    if not named:
+            found[f"{name} {len(found) + 1}" if name in found else name] = each
+    if not found:
         raise UserError("no descriptor was given")
-    return [Measure(name, each, original) for name, each in named.items()]
+    return found
 
 
 def plain(value: Floats) -> Any:
@@ -145,7 +150,7 @@ def plain(value: Floats) -> Any:
 
 def _name_of(given: Any) -> str:
     if isinstance(given, str):
-        return given.partition("(")[0].rpartition(":")[2]
+        return parse_reference(given).name if ":" in given else given
     function = given.function if isinstance(given, Descriptor) else given
     function = getattr(function, "func", function)  # of a partial
     return getattr(function, "__name__", type(function).__name__).replace("<lambda>", "descriptor")

@@ -23,7 +23,7 @@ def draw_metamer(
 ) -> Figure:
     """Each of `matches` is a value, the target's, the start's, and the error."""
     captions: list[list[str]] = [[], [], []]
-    names = shortened(matches, 16)
+    names = shortened(matches, 14)
     for name, (value, wanted, at_start, error) in zip(names, matches.values(), strict=True):
         if np.ndim(value):
             texts = [f"{np.size(value):,} numbers", "error 1", f"error {error:.1e}"]
@@ -36,9 +36,9 @@ def draw_metamer(
         more = f"and {len(matches) - MOST_LINES + 1} more"
         captions = [[*caption[: MOST_LINES - 1], more] for caption in captions]
 
-    pictures, width = (target, start, image), 9.0
-    height = (width - 0.7) / 4 * _aspect(pictures)
-    figure = new_figure(height + 0.4 + 0.15 * len(captions[0]), width)
+    pictures = target, start, image
+    height = (PAGE_WIDTH - 0.8) / 4 * _aspect(pictures)
+    figure = new_figure(height + 0.4 + 0.14 * len(captions[0]))
     *row, last = figure.subplots(1, 4)
     titles, scale = ("Target", "Start", "Metamer"), grey_scale(pictures, bounds)
     for axes, picture, title, caption in zip(row, pictures, titles, captions, strict=True):
@@ -96,7 +96,7 @@ def show_change(axes: Axes, change: Floats, title: str) -> None:
 
 def _bare(axes: Axes, title: str, caption: str) -> None:
     axes.set(title=title, xticks=[], yticks=[], frame_on=False)
-    axes.set_xlabel(caption, loc="left")
+    axes.set_xlabel(caption, loc="left", fontsize=7.5)
 
 
 def _aspect(pictures: Sequence[Floats]) -> float:

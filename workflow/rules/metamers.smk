@@ -1,0 +1,130 @@
+# Images with another's value: two photographs under the gate, and `metamers:` in the config.
+
+from functools import cache
+
+from specgate.pipeline.metamers import metamer_needs
+
+METAMERS = section(
+    "Metamers",
+    "A photograph and its scramble share a gate. So does much else: a small change gives one "
+    "picture the value of another, and leaves it looking like itself.",
+)
+METAMER_TITLE, METAMER_CAPTION = caption_of("specgate.report.metamers.figure")
+
+
+def of_metamer(name):
+    return result(f"metamers/{{metamer}}/{name}")
+
+
+@cache
+def needs_of_metamer(name):
+    return metamer_needs(settings.metamers[name], settings)
+
+
+def metamer_page_settings(wildcards):
+    output = f"metamers/{wildcards.metamer}/figure.png"
+    figure = {"output": output, "title": METAMER_TITLE, "caption": METAMER_CAPTION}
+    return {"name": wildcards.metamer, "figure": figure}
+
+
+wildcard_constraints:
+    metamer="|".join(settings.metamers) or "(?!)",
+
+
+if len(settings.photos.use) > 1:
+
+    rule photo_metamers:
+        """Give each of two photographs the other's gate, and the other's spectrum."""
+        input:
+            step(
+                "specgate.experiments.photo_metamers:run",
+                driver=DATASET,
+                reads={"photos": result("collections/photos.nc")},
+            ),
+        output:
+            dataset=result("experiments/photos/metamers.nc"),
+        log:
+            log_file("photo_metamers"),
+        threads: 1
+        resources:
+            mem_mb=1000,
+            runtime=10,
+        shell:
+            RUN
+
+    METAMERS.add(rules.photo_metamers.output)
+    figure("metamers", METAMERS, metamers="experiments/photos/metamers.nc")
+
+
+rule metamer:
+    """Change the start until it has the target's value."""
+    input:
+        step(
+            "specgate.experiments.metamer:run",
+            driver="specgate.pipeline.drivers.metamers:metamer",
+            files=lambda w: needs_of_metamer(w.metamer).files,
+            settings=lambda w: needs_of_metamer(w.metamer).settings,
+            options=lambda w: needs_of_metamer(w.metamer).options,
+        ),
+    output:
+        dataset=of_metamer("metamer.nc"),
+        array=of_metamer("metamer.npy"),
+        png=of_metamer("metamer.png"),
+    log:
+        log_file("metamer/{metamer}"),
+    threads: 1
+    resources:
+        mem_mb=8000,
+        runtime=120,
+    shell:
+        RUN
+
+
+rule figure_metamer:
+    """Draw the target, the start, the metamer and the change."""
+    input:
+        step(
+            "specgate.report.metamers.figure:draw",
+            driver=FIGURE,
+            reads={"found": rules.metamer.output.dataset},
+            options={"dpi": settings.figures.dpi},
+        ),
+    output:
+        files=[of_metamer(f"figure.{suffix}") for suffix in settings.figures.formats],
+    log:
+        log_file("figure_metamer/{metamer}"),
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    shell:
+        RUN
+
+
+rule metamer_report:
+    """Write the page on one metamer, and its values."""
+    input:
+        step(
+            "specgate.report.metamers.page:write_page",
+            driver=WITH_RECORDS,
+            describes=[*rules.metamer.output, of_metamer("figure.png")],
+            settings=metamer_page_settings,
+            files=page_templates("metamer.html"),
+        ),
+    output:
+        page=of_metamer("report.html"),
+        table=of_metamer("values.csv"),
+    log:
+        log_file("metamer_report/{metamer}"),
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    shell:
+        RUN
+
+
+for name in sorted(settings.metamers):
+    made = [*rules.metamer.output, *rules.figure_metamer.output, *rules.metamer_report.output]
+    METAMERS.add(expand(made, metamer=name))
+    METAMERS.show(result(f"metamers/{name}/report.html"), name)
