@@ -1,9 +1,23 @@
-PYTHON ?= python3
 BIN := .venv/bin
-# The stamp holds the folder that it was made in, since a virtual environment cannot be moved.
-MOVED := $(shell test ! -f .venv/installed || test "$$(cat .venv/installed)" = "$$(pwd)" || echo moved)
 
-.PHONY: all test test-all lint bench schema lock images moved
+# `make PYTHON=python3.12` chooses a Python. Otherwise it is the first here that is new enough.
+CANDIDATES = $(or $(PYTHON),python3 python3.13 python3.12 python3.11 python3.14 python)
+suitable = $(shell $(1) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $(1))
+version = $(shell $(1) -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>/dev/null)
+CHOSEN = $(or $(firstword $(foreach name,$(CANDIDATES),$(call suitable,$(name)))),$(error \
+  specgate needs Python 3.11 or later, and found none as $(CANDIDATES). Install one, as from \
+  python.org or with `brew install python@3.13`; then run `make`, or `make PYTHON=/its/path`))
+
+# .venv is made afresh if its Python is too old or is not the one asked for, or if it has been moved.
+# The stamp holds the folder that it was made in.
+MOVED := $(shell test ! -f .venv/installed || test "$$(cat .venv/installed)" = "$$(pwd)" || echo moved)
+OTHER := $(and $(PYTHON),$(filter-out $(call version,$(BIN)/python),$(call version,$(CHOSEN))))
+AFRESH := $(if $(or $(MOVED),$(OTHER),$(if $(call suitable,$(BIN)/python),,unfit)),afresh)
+
+# The last versions with wheels for macOS 14.
+CEILINGS := "netCDF4<1.7.5" "opencv-python-headless<5.1"
+
+.PHONY: all test test-all lint bench schema lock images afresh
 
 all: .venv/installed
 	$(BIN)/python -m snakemake --cores all
@@ -38,17 +52,21 @@ images: all
 	cp results/studies/patches/figures/matrix.png docs/images/matrix.png
 	$(BIN)/python docs/images/draw_rules.py > docs/images/rules.svg
 
+# The pins change only if each has a wheel for macOS 14.
 lock: .venv/extras
+	$(BIN)/python -m pip install --quiet $(CEILINGS)
 	{ echo "# The versions that make installs. Written by make lock."; \
-	  $(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip; } > constraints.txt
+	  $(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip; } > .venv/pins.txt
+	.ci/wheels .venv/pins.txt $(BIN)/python
+	cp .venv/pins.txt constraints.txt
 
-.venv/installed: pyproject.toml constraints.txt $(MOVED)
-	$(PYTHON) -m venv $(if $(MOVED),--clear) .venv
+.venv/installed: pyproject.toml constraints.txt $(AFRESH)
+	$(if $(AFRESH),$(CHOSEN) -m venv --clear .venv,test -f $(BIN)/pip || $(BIN)/python -m ensurepip --default-pip)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	$(BIN)/python -m compileall -qq src
 	pwd > $@
 
 .venv/extras: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
-	  --editable ".[bench,dev,networks,nn,slow-tests,slurm]"
+	  --editable ".[bench,dev,formats,networks,nn,slow-tests,slurm]"
 	touch $@
