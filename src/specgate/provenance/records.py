@@ -13,6 +13,7 @@ from specgate.provenance.files import write_json
 from specgate.provenance.spec import Spec
 
 RECORD_VERSION = 1
+NO_RULE = "(none)"  # for an input that is a file of the user's
 
 
 class Origin(TypedDict):
@@ -141,7 +142,7 @@ class Results:
         with suppress(UserError):
             if (record := self.record(name))["sha256"] == origin["sha256"]:
                 return record
-        rule = origin["rule"] or "(none)"
+        rule = origin["rule"] or NO_RULE
         unknown = Spec(
             rule, f"{rule}/{name}", "known by its hash", None, {}, {}, {}, {}, {}, {}, {}
         )

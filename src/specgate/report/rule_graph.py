@@ -4,16 +4,21 @@ from collections.abc import Iterator, Mapping
 from graphlib import TopologicalSorter
 from html import escape
 from itertools import pairwise
-from statistics import fmean
 from typing import TypeAlias
 
-from specgate.provenance.records import Record
+from specgate.provenance.records import NO_RULE, Record
+from specgate.report.graph_layout import BOX_HEIGHT, Layout, lay_out
+from specgate.report.wording import anchor
 
-# A rule, with the column that it is in. An edge that skips a column passes through a waypoint
-# there, which carries the name of the rule that it comes from.
-Node: TypeAlias = tuple[str, int]
+Parents: TypeAlias = Mapping[str, list[str]]
 
-ROW, WAYPOINT_ROW, BOX_HEIGHT, LETTER = 32, 10, 22, 6.7
+FONT_SIZE, LETTER_WIDTH, LEGEND_HEIGHT = 13, 7.9, 30
+# One path is drawn in bold, as an example of how to read the graph.
+EXAMPLE = "obtain_photos", "figure_photographs", "from a photograph to Figure 5"
+PLAIN_LINE = 'stroke="#8a97a3" stroke-width="1.2"'
+BOLD_LINE = 'stroke="#d55e00" stroke-width="3.5"'
+PLAIN_BOX = 'fill="#eaf3fa" stroke="#0072b2"'
+BOLD_BOX = 'fill="#fdeee3" stroke="#d55e00" stroke-width="2"'
 
 
 def rule_parents(records: Mapping[str, Record]) -> dict[str, list[str]]:
@@ -21,80 +26,86 @@ def rule_parents(records: Mapping[str, Record]) -> dict[str, list[str]]:
     parents: dict[str, set[str]] = {}
     for record in records.values():
         found = {records[name]["rule"] for name in record["inputs"]}
-        parents.setdefault(record["rule"], set()).update(found - {record["rule"]})
-    return {rule: sorted(parents[rule]) for rule in sorted(parents)}
+        parents.setdefault(record["rule"], set()).update(found - {record["rule"], NO_RULE})
+    return {rule: sorted(parents[rule]) for rule in sorted(parents) if rule != NO_RULE}
 
 
-def rule_graph_svg(parents: Mapping[str, list[str]]) -> str:
-    """Data flow from left to right."""
-    column_of = _columns(parents)
-    edges = sorted(
-        {
-            edge
-            for rule, sources in parents.items()
-            for source in sources
-            for edge in pairwise(
-                [(source, i) for i in range(column_of[source], column_of[rule])]
-                + [(rule, column_of[rule])]
-            )
-        }
-    )
-    nodes = sorted({*column_of.items(), *(node for edge in edges for node in edge)})
-    columns = [[n for n in nodes if n[1] == i] for i in range(max(column_of.values()) + 1)]
-    heights = {node: ROW if column_of[node[0]] == node[1] else WAYPOINT_ROW for node in nodes}
-    y = _rows(columns, edges, heights)
-    widths = [
-        round(14 + LETTER * max(len(rule) for rule, i in column if column_of[rule] == i))
-        for column in columns
-    ]
-    gaps = [20 + 4 * sum(start[1] == i for start, _ in edges) for i in range(len(columns))]
-    left = [4 + sum(widths[:i]) + sum(gaps[:i]) for i in range(len(columns))]
+def rule_links(records: Mapping[str, Record]) -> dict[str, str]:
+    """Where each rule's lineage is on a page: at its picture, or else at its first output."""
+    last_first = sorted(records, key=lambda name: (not name.endswith(".png"), name), reverse=True)
+    return {records[name]["rule"]: f"#{anchor(name)}" for name in last_first}
+
+
+def rule_graph_svg(parents: Parents, links: Mapping[str, str] | None = None) -> str:
+    """Data flow from left to right, and down a stack. A line that others imply is left out."""
+    parents = _without_cycles(parents)
+    ancestors: dict[str, set[str]] = {}
+    for rule in TopologicalSorter(parents).static_order():
+        ancestors[rule] = {rule}.union(*(ancestors[parent] for parent in parents[rule]))
+    direct = {
+        rule: [p for p in own if not any(p in ancestors[other] for other in set(own) - {p})]
+        for rule, own in parents.items()
+    }
+    first, last, meaning = EXAMPLE
+    bold = {rule for rule in ancestors.get(last, ()) if first in ancestors[rule]}
+    layout = lay_out(direct, lambda rule: 16 + LETTER_WIDTH * len(rule))
+    # Each shape has the class rN for every rule N that it leads to or follows from.
+    number = {rule: i for i, rule in enumerate(parents)}
+
+    def classes(source: str, reader: str) -> str:
+        related = [r for r in parents if reader in ancestors[r] or r in ancestors[source]]
+        return " ".join(f"r{number[rule]}" for rule in related)
 
     def shapes() -> Iterator[str]:
-        for start, end in edges:
-            x0, x1 = left[start[1]] + widths[start[1]], left[end[1]]
-            onward = f"h{widths[end[1]]}" if heights[end] == WAYPOINT_ROW else ""
-            bend = f"C{(x0 + x1) / 2} {y[start]} {(x0 + x1) / 2} {y[end]} {x1} {y[end]}"
-            yield f'<path d="M{x0} {y[start]}{bend}{onward}" fill="none" stroke="#8a97a3"/>'
-        for rule, i in column_of.items():
+        for source, reader in sorted(layout.lines, key=lambda line: set(line) <= bold):
+            look = BOLD_LINE if {source, reader} <= bold else PLAIN_LINE
+            path = _path(layout, source, reader)
+            yield f'<path class="{classes(source, reader)}" d="{path}" fill="none" {look}/>'
+        for rule, (x, y, width) in layout.boxes.items():
+            link = f' href="{escape(links[rule])}"' if links and rule in links else ""
             yield (
-                f'<rect x="{left[i]}" y="{y[rule, i] - BOX_HEIGHT / 2}" width="{widths[i]}" '
-                f'height="{BOX_HEIGHT}" rx="5" fill="#eaf3fa" stroke="#0072b2"/>'
-                f'<text x="{left[i] + widths[i] / 2}" y="{y[rule, i] + 4}">{escape(rule)}</text>'
+                f'<a class="n{number[rule]} {classes(rule, rule)}"{link}>'
+                f'<rect x="{x}" y="{y - BOX_HEIGHT // 2}" width="{width}" height="{BOX_HEIGHT}" '
+                f'rx="5" {BOLD_BOX if rule in bold else PLAIN_BOX}/>'
+                f'<text x="{x + width / 2}" y="{y + 4.5}">{escape(rule)}</text></a>'
             )
+        if bold:
+            y = layout.height + LEGEND_HEIGHT // 2
+            yield f'<path d="M4 {y}h30" {BOLD_LINE}/>'
+            yield f'<text x="42" y="{y + 4.5}" text-anchor="start">{meaning}</text>'
+        if links:  # pointing at a rule dims all that is not before or after it
+            pointed = "svg:has(.n{0}:is(:hover, :focus)) > [class]:not(.r{0})"
+            unrelated = ", ".join(map(pointed.format, number.values()))
+            yield f"<style>{unrelated} {{opacity: 0.12}}</style>"
 
-    width, height = left[-1] + widths[-1] + 4, max(y.values()) + ROW // 2
+    width, height = layout.width, layout.height + LEGEND_HEIGHT * bool(bold)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
-        'role="img" '
-        'aria-label="The rule graph" font-family="monospace" font-size="11" text-anchor="middle">\n'
+        f'aria-label="The rule graph" font-family="monospace" font-size="{FONT_SIZE}" '
+        'text-anchor="middle" fill="#1c2329">\n'
         '<rect width="100%" height="100%" fill="white"/>\n' + "\n".join(shapes()) + "\n</svg>\n"
     )
 
 
-def _columns(parents: Mapping[str, list[str]]) -> dict[str, int]:
-    order = list(TopologicalSorter(parents).static_order())
-    column: dict[str, int] = {}
-    for rule in order:
-        column[rule] = 1 + max((column[parent] for parent in parents[rule]), default=-1)
-    for rule in reversed(order):  # close up to its readers, to keep the edges short
-        readers = [column[other] for other in order if rule in parents[other]]
-        column[rule] = min(readers) - 1 if readers else max(column.values())
-    return column
+def _without_cycles(parents: Parents) -> Parents:
+    """Jobs form no cycle, but rules can: A for one wildcard may read what B made of A's other."""
+    kept: dict[str, list[str]] = {}
+
+    def visit(rule: str, readers: set[str]) -> None:
+        if rule not in kept:
+            kept[rule] = [parent for parent in parents[rule] if parent not in readers]
+            for parent in kept[rule]:
+                visit(parent, readers | {parent})
+
+    for rule in parents:
+        visit(rule, {rule})
+    return dict(sorted(kept.items()))
 
 
-def _rows(
-    columns: list[list[Node]], edges: list[tuple[Node, Node]], heights: Mapping[Node, int]
-) -> dict[Node, int]:
-    """Sweep to and fro, sorting each column by where its neighbours are, to cut crossings."""
-    tallest = max(sum(heights[node] for node in column) for column in columns)
-    y: dict[Node, int] = {}
-    for column in (columns + columns[::-1]) * 4:
-        wanted = {}
-        for node in column:
-            others = [a if b == node else b for a, b in edges if node in (a, b)]
-            wanted[node] = fmean([y[other] for other in others if other in y] or [0])
-        top = (tallest - sum(heights[node] for node in column)) // 2
-        for node in sorted(column, key=wanted.__getitem__):
-            y[node], top = top + heights[node] // 2, top + heights[node]
-    return y
+def _path(layout: Layout, source: str, reader: str) -> str:
+    points = layout.lines[source, reader]
+    path = "M{} {}".format(*points[0])
+    for (x0, y0), (x1, y1) in pairwise(points):
+        middle = (x0 + x1) / 2
+        path += f"C{middle} {y0} {middle} {y1} {x1} {y1}"
+    return path
