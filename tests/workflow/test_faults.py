@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -6,7 +7,7 @@ import venv
 
 import pytest
 
-from checkout import Checkout
+from checkout import ROOT, Checkout, specgate
 
 NOISE = "results/experiments/generated/noise.nc"
 
@@ -113,3 +114,67 @@ def test_awkward_paths_and_one_core_give_the_same_bytes(built, tmp_path):
     )
     assert checkout.contents() == built.contents()
     assert "and the code: none at fault" in checkout.specgate("verify").output
+
+
+def test_a_log_of_the_users_is_not_overwritten(tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    (log := checkout.results / "logs" / "generate.log").parent.mkdir(parents=True)
+    log.write_text("mine")
+    assert "generate.log was not made by" in refusal(checkout.snakemake("generate", check=False))
+    assert log.read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_a_file_of_the_users_in_an_outputs_place_is_never_lost(checkout):
+    (ledger := checkout.results / "claims.csv").write_text("mine")
+    assert "It is kept as" in checkout.snakemake("claims").stdout
+    assert [path.read_text() for path in checkout.results.glob("replaced/*/claims.csv")] == ["mine"]
+
+    checkout.snakemake("--delete-all-output")
+    ledger.write_text("mine too")
+    assert "claims.csv was not made by specgate" in refusal(checkout.snakemake(check=False))
+    assert ledger.read_text() == "mine too"
+
+
+@pytest.mark.slow
+def test_results_that_are_dated_in_the_future(checkout):
+    for path in checkout.results.rglob("*"):
+        os.utime(path, (path.stat().st_mtime + 9 * 3600,) * 2)
+    checkout.configure(derivative={"seed": 1})
+    checkout.snakemake()
+    assert "and the code: none at fault" in checkout.specgate("verify").stdout
+
+
+@pytest.mark.slow
+def test_commands_need_no_home(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("HOME", str(tmp_path / "file" / "home"))  # not even root can make this
+    for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR"):
+        monkeypatch.delenv(name, raising=False)
+    small = ROOT / "tests" / "small.yaml"
+    done = specgate("run", "--out", "out", "figure_gates", "--configfile", small, cwd=tmp_path)
+    assert "MPLCONFIGDIR" not in done.output
+    assert "and the code: none at fault" in specgate("verify", "out", cwd=tmp_path).stdout
+
+
+def test_verify_writes_nothing_so_it_can_check_a_read_only_folder(checkout):
+    def state():
+        paths = [
+            p for p in checkout.root.rglob("*") if "src" not in p.relative_to(checkout.root).parts
+        ]
+        return {path: path.stat().st_ctime_ns for path in paths}
+
+    shutil.rmtree(checkout.root / ".snakemake")
+    before = state()
+    assert "and the code: none at fault" in checkout.specgate("verify").stdout
+    assert state() == before
+
+
+@pytest.mark.slow
+def test_the_crates_workflow_runs_with_the_config_of_its_run(checkout):
+    checkout.snakemake("--config", "derivative={seed: 5}")
+    crate = Checkout(checkout.results / "crate")
+    name = "experiments/generated/derivative.nc"
+    crate.snakemake(f"results/{name}", "patches", PYTHONPATH=str(checkout.root / "src"))
+    assert (crate.results / name).read_bytes() == (checkout.results / name).read_bytes()
+    assert crate.records()[name]["seeds"]["seed"] == 5

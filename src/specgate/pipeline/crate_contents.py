@@ -6,10 +6,13 @@ from typing import Any
 
 from specgate.settings import Settings
 
+# Not all of resources/, where users keep their data.
+FOLDERS = ["profiles", "resources/paper", "resources/photos", "workflow"]
+
 
 def workflow_files(home: Path) -> dict[str, Path]:
     """By their paths from `home`. Editors' and Python's droppings are left out."""
-    paths = [p for part in ("profiles", "resources", "workflow") for p in (home / part).rglob("*")]
+    paths = [path for folder in FOLDERS for path in (home / folder).rglob("*")]
     named = {path.relative_to(home).as_posix(): path for path in [home / "Snakefile", *paths]}
     return {
         name: path

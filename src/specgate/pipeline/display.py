@@ -12,7 +12,7 @@ from specgate.pipeline.snakemake_internals import RuleJob
 from specgate.pipeline.steps import Steps
 from specgate.provenance.spec import flatten
 
-MAX_FILES = 24  # a study may have thousands
+MAX_FILES = 12  # a study may have thousands
 MAX_JOBS = 6
 
 
@@ -30,7 +30,8 @@ def _inputs(steps: Steps, jobs: list[RuleJob]) -> list[str]:
     made += [path for job in jobs for path in steps.leaves(steps.describes(job))]
     outside = sorted({os.path.relpath(p) for job in jobs for p in steps.locations(job).values()})
     if len(outside) > MAX_FILES:
-        outside = [f"{os.path.commonpath(outside) or '.'}/… ({len(outside):,} files)"]
+        folder = os.path.commonpath(outside) or "."
+        outside = [*outside[:3], f"{folder}/… ({len(outside) - 3:,} more files)"]
     # A name that is not UTF-8 cannot be printed as it is.
     return [name.encode(errors="backslashreplace").decode() for name in sorted({*made, *outside})]
 
@@ -38,7 +39,7 @@ def _inputs(steps: Steps, jobs: list[RuleJob]) -> list[str]:
 def _code(steps: Steps, jobs: list[RuleJob]) -> Iterator[str]:
     """Snakemake colours this as a shell script, which has Python's comments and strings."""
     for job in jobs[:MAX_JOBS]:
-        spec = steps.spec(job)
+        spec = steps.quick_spec(job)
         if job.wildcards:
             yield "# " + ", ".join(f"{key} = {value}" for key, value in job.wildcards.items())
         yield f"{spec.step}("

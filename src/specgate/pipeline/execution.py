@@ -20,6 +20,7 @@ from typing import Any
 
 from specgate.errors import UserError
 from specgate.pipeline.job import Job
+from specgate.pipeline.late_imports import late_imports
 from specgate.provenance.files import HashCache, sha256_of, size_of, stamp_of
 from specgate.provenance.fingerprint import locate
 from specgate.provenance.records import Origin, Results, new_record
@@ -34,7 +35,7 @@ def run(
     results: Results, spec: Spec, files: dict[str, Path], folders: list[str], threads: int
 ) -> None:
     """`folders` are those of its outputs that the rule marks as `directory()`."""
-    started = time.time()
+    started, loaded = time.time(), set(sys.modules)
     hash_of = HashCache(results.hash_cache)
     sources = {locate(module) or Path(module): digest for module, digest in spec.code.items()}
     sources |= {files[label]: digest for label, digest in spec.files.items()}
@@ -51,11 +52,14 @@ def run(
             holder.mkdir(parents=True, exist_ok=True)
         inputs, unfinished = _under(results.root, spec.inputs), _under(scratch, spec.outputs)
         try:
-            _call(Job(spec, results, inputs, unfinished, files, threads, origins))
+            _call(Job(spec, results, inputs, unfinished, files, threads, origins, hash_of))
         except (OSError, RuntimeError) as error:
             if shutil.disk_usage(scratch).free < NEARLY_FULL:  # HDF5 hides the system's reason
                 raise results.unwritable(OSError(errno.ENOSPC, "")) from error
             raise
+        if not all(spec.files.values()):
+            spec = spec.with_all_hashes(files, hash_of)
+            hash_of.save()
         _check_untouched(stamps)
         if _check_inputs(results, spec, hash_of) != origins:
             raise UserError("an input was changed while this job read it; run again")
@@ -65,6 +69,8 @@ def run(
         for output in outputs:
             (results.root / output).parent.mkdir(parents=True, exist_ok=True)
             (scratch / output).replace(results.root / output)
+    if any(path.suffix == ".py" for path in files.values()):
+        origins |= late_imports(results.root, sources, loaded, started)
     commit, dirty = revision()
     for output, digest in digests.items():
         size = size_of(results.root / output)
@@ -78,7 +84,7 @@ def _check_sources(sources: dict[Path, str], hash_of: HashCache) -> dict[Path, l
     """Stop unless the code and outside files are those that the record will name."""
     stamps = {path: stamp_of(path) for path in sources if path.exists()}
     for path, digest in sources.items():
-        if path not in stamps or hash_of(path) != digest:
+        if path not in stamps or (digest and hash_of(path) != digest):
             raise UserError(f"{path} has changed since this run began; run again")
         if path.suffix == ".py":
             _drop_outdated_bytecode(path)

@@ -71,7 +71,7 @@ def _prepare(planner: Planner, pending: dict[RuleJob, list[str]]) -> None:
     reads = {steps.name(path) for inputs in pending.values() for path in inputs}
     if planner.engine.takes_locks:
         claim(results, writes, reads)
-    specs = {job: steps.spec(job) for job in pending if steps.of(job)}
+    specs = {job: steps.quick_spec(job) for job in pending if steps.of(job)}
     for job, spec in specs.items():
         refuse_users_files(results, spec, job.logs, planner.checked)  # a forced job's, too
     for name in (name for spec in specs.values() for name in flatten(spec.outputs)):
@@ -81,6 +81,9 @@ def _prepare(planner: Planner, pending: dict[RuleJob, list[str]]) -> None:
     for name in reads - writes:
         if not name.startswith("../"):
             bring_back_from_the_future(results.root / name)
+    if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 (there may be no home)
+        # Or each job would warn, and search for the fonts again.
+        os.environ.setdefault("MPLCONFIGDIR", str(results.scratch.resolve() / "matplotlib"))
     planner.hash_of.save()  # for the jobs
     engine = planner.engine
     Invocation.of(engine.home, engine.configfiles, engine.overrides, results).save(results)

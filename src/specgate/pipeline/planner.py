@@ -84,7 +84,9 @@ class Planner:
 
     def _plan(self, job: RuleJob) -> str:
         """Write the job's spec if need be, and return its path."""
-        spec = self.steps.spec(job)
+        spec = self.steps.quick_spec(job)
+        if not self._is_stale_whatever_its_files_hold(spec, job):
+            spec = self.steps.spec(job)
         spec_file = self.results.scratch / "specs" / spec.job / f"{spec.sha256[:16]}.json"
         order = {
             "spec": spec.as_json(),
@@ -107,6 +109,14 @@ class Planner:
             bring_back_from_the_future(output)
         self._issue(spec_file, order)
         return spec_file.as_posix()
+
+    def _is_stale_whatever_its_files_hold(self, spec: Spec, job: RuleJob) -> bool:
+        """If so, a large file need not be hashed now, and one past a limit is refused at once."""
+        record = self.checked(flatten(spec.outputs)[0])
+        if isinstance(record, Fault) or record["files"].keys() != spec.files.keys():
+            return True
+        unhashed = [path for key, path in self.steps.locations(job).items() if not spec.files[key]]
+        return any(map(self.hash_of.has_another_size, unhashed))
 
     def _is_current(self, spec: Spec) -> bool:
         records = map(self.checked, flatten(spec.outputs))

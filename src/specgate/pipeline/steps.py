@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from specgate.errors import UserError
 from specgate.pipeline.snakemake_internals import Engine, RuleJob
+from specgate.provenance.files import HashCache
 from specgate.provenance.fingerprint import fingerprint, locate
 from specgate.provenance.records import Results
 from specgate.provenance.spec import Named, Spec, flatten
@@ -34,7 +35,7 @@ class Step:
 class Steps:
     """The workflow's steps. Asking about them writes nothing."""
 
-    def __init__(self, engine: Engine, results: Results, hash_of: Callable[[Path], str]) -> None:
+    def __init__(self, engine: Engine, results: Results, hash_of: HashCache) -> None:
         self.engine, self.results, self.hash_of = engine, results, hash_of
         self.by_input_function: dict[object, Step] = {}
         self._specs: dict[RuleJob, Spec] = {}
@@ -88,6 +89,10 @@ class Steps:
         return [path for path, job in producers.items() if job not in upstream]
 
     def spec(self, job: RuleJob) -> Spec:
+        return self.quick_spec(job).with_all_hashes(self.locations(job), self.hash_of)
+
+    def quick_spec(self, job: RuleJob) -> Spec:
+        """It may lack the hashes of large outside files."""
         if job not in self._specs:
             self._specs[job] = self._step_spec(job) if self.of(job) else self._ordinary_spec(job)
         return self._specs[job]
@@ -121,7 +126,7 @@ class Steps:
             _as_json(self.given(job, "settings")),
             self._named(job, {**self.given(job, "reads"), **described}),
             outputs,
-            {label: self.hash_of(path) for label, path in self.locations(job).items()},
+            {label: self.hash_of.if_quick(path) for label, path in self.locations(job).items()},
             *fingerprint(modules),
             self.ordinary_among([*self.reads(job), *paths]),
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from specgate.errors import UserError
-from specgate.provenance.fingerprint import SOURCE_ROOT, closure, fingerprint, locate
+from specgate.provenance.fingerprint import SOURCE_ROOT, closure, fingerprint, is_installed, locate
 from specgate.references import parse_reference, with_place
 from specgate.settings import Settings
 
@@ -64,4 +64,4 @@ def _own_root(package: str) -> Path | None:
         return None
     folders = found.submodule_search_locations
     path = Path(next(iter(folders)) if folders else found.origin or "")
-    return None if {"site-packages", "dist-packages"} & set(path.parts) else path.parent
+    return None if is_installed(path) else path.parent

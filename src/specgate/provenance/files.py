@@ -11,6 +11,7 @@ from typing import Any
 
 # A file that changed this recently could change again within one tick of a coarse clock.
 SETTLED_NS = 2 * 10**9
+LARGE_BYTES = 2**28
 
 
 def sha256_of(path: Path) -> str:
@@ -79,6 +80,16 @@ class HashCache:
         if settled:
             self._known[key], self._grew = [*stamp, digest], True
         return digest
+
+    def if_quick(self, path: Path) -> str:
+        """The hash, or "" for a large file whose hash is not known yet."""
+        stamp = stamp_of(path)
+        is_known = self._known.get(str(path), [])[:-1] == stamp
+        return self(path) if is_known or path.stat().st_size < LARGE_BYTES else ""
+
+    def has_another_size(self, path: Path) -> bool:
+        """Than when it was last hashed, if it ever was."""
+        return bool((known := self._known.get(str(path))) and known[1] != path.stat().st_size)
 
     def if_there(self, path: Path) -> str | None:
         return self(path) if path.exists() else None

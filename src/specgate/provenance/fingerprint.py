@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -105,6 +106,13 @@ def locate(module: str, roots: tuple[Path, ...] = (SOURCE_ROOT,)) -> Path | None
     return None
 
 
+def is_installed(path: Path) -> bool:
+    """Whether a module belongs to Python or to an installed library, which count by version."""
+    return path.is_relative_to(Path(os.__file__).parent) or bool(
+        {"site-packages", "dist-packages"} & set(path.parts)
+    )
+
+
 @cache
 def _entries(root: Path, *parts: str) -> frozenset[str]:
     """Asking whether Descriptor.py exists would find descriptor.py on a disk that ignores case."""
@@ -122,5 +130,7 @@ def _versions(module: str) -> list[tuple[str, str]]:
     try:
         return [(name, metadata.version(name))]
     except metadata.PackageNotFoundError:
+        if module == "__main__" or not find_spec(module):  # an extra that is not installed
+            return []
         providers = metadata.packages_distributions().get(module, [])
         return [(name.lower(), metadata.version(name)) for name in providers]

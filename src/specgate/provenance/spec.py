@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeAlias
 
 # Arguments of a step: one output's name, or a list of them.
@@ -32,6 +33,14 @@ class Spec:
     @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(json.dumps(self.as_json(), sort_keys=True).encode()).hexdigest()
+
+    def with_all_hashes(self, paths: Mapping[str, Path], hash_of: Callable[[Path], str]) -> "Spec":
+        """A large file's hash may be left empty until its step has accepted the file."""
+        if all(self.files.values()):
+            return self
+        return replace(
+            self, files={k: known or hash_of(paths[k]) for k, known in self.files.items()}
+        )
 
     def as_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -74,7 +74,8 @@ def _describe_change(record: Record, spec: Spec) -> str:
         ("libraries", record["libraries"], spec.libraries),
     ]
     if not record.get("ordinary"):
-        then, now = dict.fromkeys(record["inputs"], 1), dict.fromkeys(flatten(spec.inputs), 1)
+        then = {name: 1 for name, origin in record["inputs"].items() if origin.get("rule") != ""}
+        now = {name: 1 for name in flatten(spec.inputs) if spec.ordinary.get(name) != ""}
         parts.append(("inputs", then, now))
     changes = [f"{part} ({keys})" for part, old, new in parts if (keys := _differing(old, new))]
     return f"changed {'; '.join(changes)}" if changes else "its rule has changed"

@@ -57,7 +57,7 @@ def provenance_attributes(job: Job) -> dict[str, str]:
         "step": job.spec.step,
         "settings": json.dumps(job.spec.settings),
         "seeds": json.dumps(seeds_in(job.spec.settings)),
-        "inputs": json.dumps(inputs | job.spec.files),
+        "inputs": json.dumps(inputs | job.file_hashes),
     }
 
 
