@@ -89,11 +89,9 @@ class Photos(Section):
         return [name for name in self.use if name not in self.own]
 
     def each(self, *keys: str) -> dict[str, dict[str, object]]:
-        """Those of these keys that are set, for each photograph in use."""
-        return {
-            name: self.images[name].model_dump(include=set(keys), exclude_none=True)
-            for name in self.use
-        }
+        """Those of these keys that are set, for each photograph in use that sets any."""
+        chosen = (self.images[n].model_dump(include=set(keys), exclude_none=True) for n in self.use)
+        return {name: values for name, values in zip(self.use, chosen, strict=True) if values}
 
     @model_validator(mode="after")
     def _form_a_collection(self) -> Self:

@@ -6,10 +6,12 @@ what the latest run asked for.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
 from typing import Any
 
 from specgate.provenance.records import Record
 from specgate.settings.changes import Change, changes
+from specgate.settings.seeds import SEED_KEYS
 
 KINDS = ("settings", "files", "code", "libraries")
 # A record names its settings as the step's arguments. These lead back to the config's keys.
@@ -35,7 +37,7 @@ CONFIG_KEYS = {
 }
 SHARED_KEYS = {"centering": "centering", "dpi": "figures.dpi", "shards": "shards"}
 # These only repeat other jobs' settings, or tell one shard from another.
-DERIVED = {"changed", "sections", "warnings", "shard"}
+DERIVED = {"changed", "sections", "warnings", "config", "shard"}
 
 
 def causes(
@@ -62,7 +64,7 @@ def _by_job(records: Mapping[str, Record]) -> dict[str, dict[str, Any]]:
         elif record["step"].endswith(":merge"):
             continue
         jobs[job] = {
-            "settings": dict(_as_in_the_config(job, record)),
+            "settings": dict(_settings(job, record)),
             "files": record["files"],
             "code": record["code"],
             "libraries": record["libraries"],
@@ -70,15 +72,30 @@ def _by_job(records: Mapping[str, Record]) -> dict[str, dict[str, Any]]:
     return jobs
 
 
-def _as_in_the_config(job: str, record: Record) -> Iterator[tuple[str, Any]]:
-    rule = job.partition("/")[0]
-    for name, value in record["settings"].items():
-        key = f"{SECTION_OF_RULE.get(rule, job)}.{name}"
+def _settings(job: str, record: Record) -> Iterator[tuple[str, Any]]:
+    settings, rule = record["settings"], record["rule"]
+    if rule == "run_replicate":
+        # It holds the settings of the paper's jobs, with seeds that are hashes of theirs.
+        parts = {"/".join(name.split("/")[::-1]): v for name, v in settings["experiments"].items()}
+        for part, arguments in (parts | {"generate": settings["generated"]}).items():
+            for key, value in _as_in_the_config(part, arguments):
+                if key not in SEED_KEYS:
+                    yield key, value
+                elif job == "run_replicate/1":
+                    yield f"{key} of replicate 1", value
+    else:
+        yield from _as_in_the_config(job, settings)
+    # These two show only in a job's inputs.
+    if rule == "patches":
+        yield "photos.use", [PurePosixPath(name).stem for name in record["inputs"]]
+    elif rule == "gather_replicates":
+        yield "replicates.count", len(record["inputs"])
+
+
+def _as_in_the_config(job: str, arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    section = SECTION_OF_RULE.get(job.partition("/")[0], job)
+    for name, value in arguments.items():
         if name not in DERIVED:
+            key = f"{section}.{name}"
             renamed = CONFIG_KEYS.get(f"{job}.{name}") or CONFIG_KEYS.get(key)
             yield SHARED_KEYS.get(name) or renamed or key, value
-    if rule == "patches":  # their order shows only in that of its inputs
-        yield (
-            "photos.use",
-            [name.rpartition("/")[2].removesuffix(".npy") for name in record["inputs"]],
-        )

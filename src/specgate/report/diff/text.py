@@ -52,7 +52,9 @@ def _claim(claim: Mapping[str, Any]) -> list[str]:
 def _variables(variables: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     for output, group in groupby(variables, key=lambda variable: variable["output"]):
         yield output
-        rows = [[variable["variable"], "; ".join(_movement(variable))] for variable in group]
+        # One that only grew or shrank with a coordinate is told by that coordinate's line.
+        moved = (variable for variable in group if variable["changed"] or not variable["compared"])
+        rows = [[variable["variable"], "; ".join(_movement(variable))] for variable in moved]
         yield from (f"  {row}" for row in _in_columns(rows))
 
 

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from specgate.store import open_dataset
 
 VALUES_AT_ONCE = 2**22
+# A map's index shifts with the number of realizations or photographs, and these do not.
+MAP_LABELS = ("family", "realization", "photo", "top", "left")
 
 
 class Movement(NamedTuple):
@@ -44,23 +46,15 @@ def _movement(old: xr.Dataset, new: xr.Dataset, name: str) -> Movement:
     found = Movement(name, None if a is None else a.shape, None if b is None else b.shape)
     if a is None or b is None or a.dims != b.dims:
         return found
-    places: dict[Any, Any] = {}
-    for dim in a.dims:
-        ours, theirs = old.indexes.get(dim), new.indexes.get(dim)
-        if (
-            dim == name
-            or ours is None
-            or theirs is None
-            or not (ours.is_unique and theirs.is_unique)
-        ):
+    for dim in map(str, a.dims):
+        ours, theirs = _labels(old, dim), _labels(new, dim)
+        if dim == name or ours is None or theirs is None:
             if a.sizes[dim] != b.sizes[dim]:
                 return found
-        elif not ours.equals(theirs):
-            places[dim] = np.intersect1d(ours, theirs, return_indices=True)[1:]
+        elif not np.array_equal(ours, theirs):
+            _, in_old, in_new = np.intersect1d(ours, theirs, return_indices=True)
+            a, b = a.isel({dim: in_old}), b.isel({dim: in_new})
     changed, largest, total, finite = 0, 0.0, 0.0, 0
-    a, b = (
-        side.isel({dim: both[i] for dim, both in places.items()}) for i, side in enumerate((a, b))
-    )
     for x, y in zip(_parts(a), _parts(b), strict=True):
         changed += int(((x != y) & ((x == x) | (y == y))).sum())  # NaN is the same as NaN
         if x.dtype.kind in "iuf" and y.dtype.kind in "iuf":
@@ -71,6 +65,19 @@ def _movement(old: xr.Dataset, new: xr.Dataset, name: str) -> Movement:
             total, finite = total + float(sizes.sum()), finite + sizes.size
     found = found._replace(compared=a.size, changed=changed)
     return found._replace(largest_change=largest, mean_change=total / finite) if finite else found
+
+
+def _labels(dataset: xr.Dataset, dim: str) -> NDArray[Any] | None:
+    """What tells the places along `dim` apart, if anything does."""
+    names = [name for name in MAP_LABELS if name in dataset.coords] if dim == "map" else []
+    if names:
+        columns = (dataset[name].values.tolist() for name in names)
+        labels = np.array([repr(row) for row in zip(*columns, strict=True)])
+        if len(np.unique(labels)) == len(labels):
+            return labels
+    return (
+        dataset[dim].values if dim in dataset.indexes and dataset.indexes[dim].is_unique else None
+    )
 
 
 def _parts(variable: xr.Variable) -> Iterator[NDArray[Any]]:

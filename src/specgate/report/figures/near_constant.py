@@ -24,7 +24,7 @@ def draw(near_constant: xr.Dataset) -> Figure:
     if deviation.any():
         log_axis(errors.yaxis)
     errors.set(title="(a) Deviation of the gate", ylabel="absolute deviation")
-    errors.legend(loc="upper left")
+    errors.legend(loc="best")
 
     counts.plot(k, near_constant["constant"].values.sum(axis=0), "o-", color=INK)
     counts.set(title="(b) Exactly constant maps", ylabel=f"maps, of {len(deviation):,}")

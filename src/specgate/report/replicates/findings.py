@@ -28,7 +28,9 @@ FINDINGS: dict[str, Callable[[Numbers], Any]] = {
     ),
     "Gaussian noise has the smallest mean gate": lambda x: _mean_gates(x)[0] == "gaussian",
     "Gain and offset move the gate by less than 1e-12": lambda x: x["affine.max_change"] < ROUNDING,
-    "Without centering they move it by over 0.1": lambda x: x["affine.uncentered_max_change"] > 0.1,
+    "Gain and offset move the uncentered gate by over 0.1": lambda x: (
+        x["affine.uncentered_max_change"] > 0.1
+    ),
     "The Gram product and the SVD agree on q to 1e-12": lambda x: (
         max(x["affine.svd_gap_centered"], x["affine.svd_gap_uncentered"]) < ROUNDING
     ),
@@ -37,8 +39,10 @@ FINDINGS: dict[str, Callable[[Numbers], Any]] = {
         > min(x["derivative.1e-3.max_error"], x["derivative.1e-4.max_error"])
     ),
     "Noise never breaks the bound": lambda x: x["noise.bound_violations"] == 0,
-    "At ρ = 0.01 the mean change is below 1e-4": lambda x: x["noise.0.01.mean_abs_change"] < 1e-4,
-    "At ρ = 0.1 the mean bound is over ten times the largest change": lambda x: (
+    "Noise of relative norm 0.01 moves the gate by under 1e-4 on average": lambda x: (
+        x["noise.0.01.mean_abs_change"] < 1e-4
+    ),
+    "At relative norm 0.1 the mean bound is over ten times the largest change": lambda x: (
         x["noise.0.1.mean_bound"] > 10 * x["noise.0.1.max_abs_change"]
     ),
     "Noise lowers the gate on average, at every amplitude above zero": lambda x: (
@@ -47,27 +51,31 @@ FINDINGS: dict[str, Callable[[Numbers], Any]] = {
     "Permutation moves the gate of a map or a patch by less than 1e-12": lambda x: (
         max(x["permutation.max_change"], x["permutation.patch_max_change"]) < ROUNDING
     ),
-    "It raises the difference energy of blobs, edges and checkers": lambda x: (
+    "Permutation raises the difference energy of blobs, edges and checkers": lambda x: (
         min(_energy_ratio(x, f"permutation.{name}") for name in ("blob", "edge", "checker")) > 1
     ),
-    "It changes that of Gaussian noise by under 1%": lambda x: (
+    "Permutation changes the difference energy of Gaussian noise by under 1%": lambda x: (
         abs(_energy_ratio(x, "permutation.gaussian") - 1) < 0.01
     ),
-    "It raises that of both photographs": lambda x: (
+    "Permutation raises the difference energy of both photographs": lambda x: (
         min(_energy_ratio(x, f"photos.{name}") for name in ("raccoon", "ascent")) > 1
     ),
     "No gate strays by over 1e-6 down to contrast 1e-10": lambda x: (
         x["near_constant.up_to_10.over_threshold"] == 0
     ),
-    "Some do at 1e-11": lambda x: x["near_constant.11.over_threshold"] > 0,
-    "No map is constant down to 1e-16": lambda x: x["near_constant.up_to_16.constant_maps"] == 0,
-    "Every map is constant at 1e-17": lambda x: (
+    "Some gates stray by over 1e-6 at contrast 1e-11": lambda x: (
+        x["near_constant.11.over_threshold"] > 0
+    ),
+    "No map is constant down to contrast 1e-16": lambda x: (
+        x["near_constant.up_to_16.constant_maps"] == 0
+    ),
+    "Every map is constant at contrast 1e-17": lambda x: (
         x["near_constant.17.constant_maps"] == x["cases.generated_maps"]
     ),
 }
 
 
-def tested_findings(replicates: xr.Dataset) -> Iterator[tuple[str, int | None]]:
+def findings_that_hold(replicates: xr.Dataset) -> Iterator[tuple[str, int | None]]:
     """Each finding, and in how many replicates it holds: None if its cases are left out."""
     ids = replicates["claim"].values.tolist()
     runs = [dict(zip(ids, values, strict=True)) for values in replicates["value"].values.tolist()]

@@ -6,7 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from specgate.report.claim_words import describe
-from specgate.report.replicates.findings import tested_findings
+from specgate.report.replicates.findings import findings_that_hold
 from specgate.report.replicates.spread import Spread, spreads
 from specgate.report.table import Column, Table, write_csv
 from specgate.report.wording import counted
@@ -17,7 +17,7 @@ def write_tables(
     replicates: Path, numbers: Path, readable: Path, findings: list[Path], summary: Path
 ) -> None:
     data = open_dataset(replicates).load()
-    count, rows, tested = data.sizes["replicate"], spreads(data), list(tested_findings(data))
+    count, rows, tested = data.sizes["replicate"], spreads(data), list(findings_that_hold(data))
     write_csv(
         numbers,
         ["id", "paper", "mean", "sd", "low", "high", "stable_digits"],

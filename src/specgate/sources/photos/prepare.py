@@ -22,7 +22,7 @@ def grayscale(
 ) -> None:
     for source, target in zip(pixels, gray, strict=True):
         stored = np.load(source)
-        first, last = images[source.stem].get("columns", (0, stored.shape[1] - 1))
+        first, last = images.get(source.stem, {}).get("columns", (0, stored.shape[1] - 1))
         if last >= stored.shape[1]:
             raise UserError(
                 f"photos.images.{source.stem}.columns: the last column is {stored.shape[1] - 1}"
@@ -38,7 +38,7 @@ def block_average(
     """Rows and columns that fill no whole block are dropped, at the bottom and the right."""
     for source, target in zip(gray, averaged, strict=True):
         values = np.load(source)
-        block = images[source.stem].get("block", max(1, min(values.shape) // PAPERS_SIDE))
+        block = images.get(source.stem, {}).get("block", max(1, min(values.shape) // PAPERS_SIDE))
         if not 2 * block <= min(values.shape) <= max(values.shape) <= MAX_SIDE * block:
             raise UserError(
                 f"photos.images.{source.stem}.block: blocks of {block} should leave sides of 2 to "
