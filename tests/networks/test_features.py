@@ -93,6 +93,7 @@ def test_the_main_blocks_of_a_wrapped_or_plain_model(torch, timm, small):
     image = np.zeros((64, 64), np.uint8)
     assert load(wrapped).main_blocks(image) == [f"1.layer{k}" for k in (1, 2, 3, 4)]
     assert load(small).main_blocks() == ["0", "4"]
+    assert list(specgate.features(small, np.ones((9, 9)), None)) == ["0", "4"]
 
 
 def test_every_form_of_an_image_gives_the_same_maps(torch, small, photo, tmp_path):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def features(
     model: "Model",
     images: Any,
-    layers: Sequence[str],
+    layers: Sequence[str] | None,
     *,
     pool: str | None = None,
     layout: "Stated | Mapping[str, Stated] | None" = None,
@@ -36,6 +36,7 @@ def features(
         Floats have white at 1. A tensor (N, C, H, W) goes into the model as it is.
     layers
         Names, as in `model.named_modules()`. `relu#2` is the second call of `relu`.
+        None takes the model's main blocks.
     pool
         For one vector an image: "mean" or "max" over the positions, the "class" token, or
         "flatten" for all of the maps.

@@ -52,7 +52,7 @@ class Network:
     def stream(
         self,
         images: Any,
-        layers: Sequence[str],
+        layers: Sequence[str] | None,
         *,
         pool: str | None = None,
         transformed: bool = False,
@@ -60,18 +60,20 @@ class Network:
     ) -> Iterator[dict[str, Maps]]:
         """Each layer's values for one batch of images after another, so memory stays flat.
 
-        `transformed` images are not held to the model's range. With `batch_size=1`, no bit of an
-        image's values depends on the other images.
+        `layers=None` takes the main blocks. `transformed` images are not held to the model's range.
+        With `batch_size=1`, no bit of an image's values depends on the other images.
         """
         check_pool(pool)
-        names = [layers] if isinstance(layers, str) else list(dict.fromkeys(layers))
+        names = [layers] if isinstance(layers, str) else layers
         for inputs in self._batches(images, transformed, batch_size):
+            if names is None:
+                names = self._main_blocks(inputs, pool)
             yield self._run(inputs, self._checked(inputs, names, pool), pool)
 
     def features(
         self,
         images: Any,
-        layers: Sequence[str],
+        layers: Sequence[str] | None,
         *,
         pool: str | None = None,
         transformed: bool = False,
@@ -99,20 +101,7 @@ class Network:
         """
         check_pool(pool)
         image = np.full((224, 224), 128, np.uint8) if image is None else image
-        inputs = next(self._batches(image, transformed=True, size=1))
-        names = blocks.main_blocks(self.module, blocks.spatial_layers(self.module, inputs))
-        readers = self._inspected(inputs, names)
-        usable = [name for name, reader in readers.items() if not refusal(reader, pool)]
-        if not usable:
-            if names:
-                self._checked(inputs, names, pool)
-            raise UserError(f"the model {self.name} has no layer with maps; name one, and pool it")
-        if skipped := [name for name in names if name not in usable]:
-            self._warnings.append(
-                f"These blocks are left out: {', '.join(skipped)}. "
-                f"The first {refusal(readers[skipped[0]], pool)}."
-            )
-        return usable
+        return self._main_blocks(next(self._batches(image, transformed=True, size=1)), pool)
 
     @cached_property
     def weights_sha256(self) -> str:
@@ -176,6 +165,21 @@ class Network:
         # A copy, since a caller's generator may fill one buffer again and again.
         return x.to(self._device, self._dtype if x.is_floating_point() else None, copy=True)
 
+    def _main_blocks(self, inputs: torch.Tensor, pool: str | None) -> list[str]:
+        names = blocks.main_blocks(self.module, blocks.spatial_layers(self.module, inputs))
+        readers = self._inspected(inputs, names)
+        usable = [name for name, reader in readers.items() if not refusal(reader, pool)]
+        if not usable:
+            if names:
+                self._checked(inputs, names, pool)
+            raise UserError(f"the model {self.name} has no layer with maps; name one, and pool it")
+        if skipped := [name for name in names if name not in usable]:
+            self._warnings.append(
+                f"These blocks are left out: {', '.join(skipped)}. "
+                f"The first {refusal(readers[skipped[0]], pool)}."
+            )
+        return usable
+
     def _inspected(self, inputs: torch.Tensor, names: Sequence[str]) -> dict[str, Reader]:
         size = inputs.shape[1:]
         # Another size of input changes the grid of tokens, but not the order of four axes.
@@ -194,8 +198,10 @@ class Network:
     def _stated(self, name: str) -> Stated | None:
         return self._layout.get(name) if isinstance(self._layout, Mapping) else self._layout
 
-    def _checked(self, inputs: torch.Tensor, names: list[str], pool: str | None) -> list[Reader]:
-        if not names:
+    def _checked(
+        self, inputs: torch.Tensor, names: Sequence[str], pool: str | None
+    ) -> list[Reader]:
+        if len(names) == 0:
             raise UserError(f"name at least one layer of the model: {self._choice(inputs)}")
         modules = modules_by_name(self.module)
         for name in chain(names, self._layout if isinstance(self._layout, Mapping) else ()):
