@@ -19,6 +19,7 @@ include: "workflow/rules/certificates.smk"
 include: "workflow/rules/readouts.smk"
 include: "workflow/rules/comparisons.smk"
 include: "workflow/rules/studies.smk"
+include: "workflow/rules/study_findings.smk"
 include: "workflow/rules/report.smk"
 
 

@@ -132,16 +132,17 @@ def test_the_workflow_and_the_library_give_the_same_findings(audited):
 def test_every_kind_of_descriptor_and_a_transformation_from_the_command_line(tmp_path, photographs):
     (tmp_path / "mine.py").write_text(KINDS)
     named = ["gate", "mine.py:chroma", "skimage.metrics:structural_similarity"]
-    named.append("skimage.feature:hog(orientations=4)")
+    named.append("skimage.feature:hog(orientations=5)")
     command = ["audit", photographs("jpg", 32), "--name", "kinds", "--out", "out"]
     command += [word for name in named for word in ("--descriptor", name)]
-    specgate(*command, "--transformation", "mine.py:dim", cwd=tmp_path)
+    specgate(*command, "--transformation", "mine.py:dim", "--metamers", cwd=tmp_path)
     table = pd.read_csv(tmp_path / "out/studies/kinds/blind_spots.csv")
     verdict = table.set_index(["descriptor", "transformation"])["verdict"]
     assert len(verdict) == 4 * 21
     assert verdict["gate", "dim"] == verdict["chroma", "hue"] == "invariant"
     assert verdict["hog", "offset"] == "invariant"
     assert verdict["structural_similarity", "dim"] == verdict["chroma", "dim"] == "sensitive"
+    assert (tmp_path / "out/studies/kinds/figures/metamers.png").is_file()
     assert "mine.py" in specgate("trace", "out/studies/kinds/findings.nc", cwd=tmp_path).stdout
 
 

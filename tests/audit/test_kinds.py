@@ -202,3 +202,14 @@ def test_tensors_are_maps(greys, device):
     for maps in (tensor, list(tensor)):
         result = specgate.audit(maps, ["gate"], ["gain"])
         assert result.values["gate"].tolist() == specgate.gate(exact).tolist()
+
+
+def test_a_metamer_beside_the_collisions(greys):
+    descriptors = {"gate": "gate", "std": np.std, "broken": lambda F: None}
+    result = specgate.audit(greys, descriptors, ["flip"], metamers=True)
+    assert result.dataset["metamer_converged"].values.tolist() == [True, True, False]
+    for name, function in (("gate", specgate.gate), ("std", np.std)):
+        target, start, made = result.dataset["metamer_image"].sel(descriptor=name).values[..., 0]
+        assert function(made) == pytest.approx(function(target), rel=1e-9)
+        assert np.corrcoef(made.ravel(), start.ravel())[0, 1] > 0.8
+    assert len(result.plot("metamers").axes[0].images) == 6

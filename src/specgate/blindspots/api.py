@@ -15,6 +15,7 @@ from specgate.blindspots.observations import Rows, Stage, joined
 from specgate.blindspots.responses import Responder
 from specgate.blindspots.result import Audit
 from specgate.blindspots.values import Measurer
+from specgate.descriptors.group import Group
 from specgate.errors import UserError
 from specgate.progress import progress
 from specgate.settings.studies import INPUT_IMAGES, MAX_CROP, MAX_SAMPLE, SEED
@@ -35,6 +36,7 @@ def audit(
     crop: int = 256,
     seed: int = SEED,
     negligible: float = 0.01,
+    metamers: bool = False,
     patch: int | None = None,
     layout: Any = None,
     preprocess: Callable[[Any], Any] | None = None,
@@ -67,6 +69,8 @@ def audit(
         Of the sample and of the random transformations.
     negligible : float
         A descriptor whose largest effect is below this sees a transformation only negligibly.
+    metamers : bool
+        Also give one sampled map the value of another, under each descriptor.
     patch : int, optional
         Cut each map into patches of this side first.
     layout, preprocess, device : optional
@@ -130,7 +134,8 @@ def audit(
     drawn = in_memory(draw(every, on_sample, sample, crop, seed), on_sample)
     cases = Cases(named or built_in_for(drawn.index["colours"].values, wants_colour))
     values, responses = _run(Measurer(every, groups)), _run(Responder(drawn, groups, cases))
-    measured = Measured(*(by_descriptor(each, names) for each in (values, responses, inputs)))
+    made = _metamers(drawn, groups, seed) if metamers else []
+    measured = Measured(*(by_descriptor(each, names) for each in (values, responses, inputs, made)))
     findings, pictures = summarize(every.index, drawn, cases, measured, negligible)
     return Audit(findings, pictures, every.index, measured.values)
 
@@ -141,6 +146,12 @@ def _network_maps(layers: Layers, sources: sourcing.Sources, notes: list[str]) -
         return (batch for batch in layers.batches(sources.read(image)) if batch.source == source)
 
     return in_memory(layers.noted_batches(sources.batches, notes), notes, again)
+
+
+def _metamers(sample: IndexedMaps, groups: list[Group], seed: int) -> list[xr.Dataset]:
+    from specgate.blindspots.metamers import MetamerMaker  # whose solvers are slow to import
+
+    return _run(MetamerMaker(sample, groups, seed))
 
 
 def _run(stage: Stage) -> list[xr.Dataset]:

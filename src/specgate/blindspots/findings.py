@@ -23,11 +23,12 @@ ByDescriptor = dict[str, xr.Dataset]
 
 
 class Measured(NamedTuple):
-    """Each descriptor's datasets, in the order of the report. Only a network has `inputs`."""
+    """Each descriptor's datasets, in the order of the report. The last two may be empty."""
 
     values: ByDescriptor
     responses: ByDescriptor
     inputs: ByDescriptor
+    metamers: ByDescriptor
 
 
 def by_descriptor(groups: Iterable[xr.Dataset], order: Sequence[str] = ()) -> ByDescriptor:
@@ -44,7 +45,7 @@ def summarize(
     index: xr.Dataset, sample: IndexedMaps, cases: Cases, measured: Measured, negligible: float
 ) -> tuple[xr.Dataset, Pictures]:
     """The findings, and the pictures of their collisions. `index` is that of all maps."""
-    values, responses, inputs = measured
+    values, responses, inputs, metamers = measured
     scales = {name: scale_of(own) for name, own in responses.items()}
     name_of = partial(describe, sample.index)
     rows = {n: verdicts(responses[n], scales[n], negligible, name_of) for n in responses}
@@ -69,6 +70,9 @@ def summarize(
     if inputs:
         parts.append(layers.input_effects(inputs))
         said += notes.on_input(next(iter(inputs.values())))
+    if metamers:
+        each = [own.isel(map=0, drop=True).drop_vars("descriptor") for own in metamers.values()]
+        parts.append(xr.concat(each, "descriptor").drop_attrs(deep=False))
 
     failures = [notes.on_failures(index, own) for own in values.values()]
     findings = (
@@ -79,7 +83,8 @@ def summarize(
         .assign_attrs(threshold=THRESHOLD, negligible=negligible)
     )
     for key, variable in findings.variables.items():
-        variable.attrs["long_name"] = LONG_NAMES[str(key)]
+        if key != "role" and not str(key).startswith("metamer_"):  # which come with their own
+            variable.attrs["long_name"] = LONG_NAMES[str(key)]
     return findings, pictures
 
 

@@ -14,6 +14,7 @@ import xarray as xr
 from specgate.blindspots.gallery import Pictures
 from specgate.errors import UserError
 from specgate.report.study import tables
+from specgate.report.study.contents import figure_names
 from specgate.report.study.files import NAMES, write_findings
 from specgate.report.study.summary import has_input, summary
 from specgate.sources.index import PLACES
@@ -73,7 +74,10 @@ class Audit:
         return tables.channels(self.dataset, most=None)
 
     def plot(self, figure: str = "matrix") -> "Figure":
-        """The matrix, curves, collisions, agreement or layers; with a model, inputs or channels."""
+        """The matrix, curves, collisions, agreement or layers.
+
+        With a model there are also inputs and channels, and on request metamers.
+        """
         from specgate.report.notebook import drawn
 
         if figure not in (figures := self._figures()):
@@ -116,9 +120,10 @@ class Audit:
         return f"<div>{image}{''.join(f'<p>{part}</p>' for part in paragraphs)}</div>"
 
     def _figures(self) -> dict[str, ModuleType]:
-        from specgate.report.study.figures import OF_INPUT, OF_MAPS, by_name
+        from specgate.report.study.figures import MODULES
 
-        return by_name(OF_MAPS + OF_INPUT if has_input(self.dataset) else OF_MAPS)
+        names = figure_names(has_input(self.dataset), "metamer_image" in self.dataset)
+        return {name: MODULES[name] for name in names}
 
 
 def _clear(root: Path, names: list[str]) -> None:

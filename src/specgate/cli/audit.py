@@ -52,6 +52,7 @@ def add_to(commands: Commands) -> None:
     add(
         "--negligible", type=float, metavar="E", help="the effect to count as small (default: 0.01)"
     )
+    add("--metamers", action="store_true", help="construct a metamer of each descriptor")
     add("--patch", type=int, metavar="N", help="cut each map into N×N patches")
     add("--layout", metavar="L", help="the axes of arrays or layers, such as NCHW, NHWC or HWC")
     add("--model", metavar="M", help="a name, folder or FILE.py:FUNCTION, to run on the images")
@@ -113,6 +114,7 @@ def _entry(options: Namespace, workspace: "Workspace") -> dict[str, Any]:
         "descriptors": [placed(text) for text in options.descriptor],
         "transformations": [placed(text) for text in options.transformation],
         "color": options.color or None,
+        "metamers": options.metamers or None,
         "model": model,
         "weights": options.weights and workspace.config_path(options.weights),
         "layers": options.layer,

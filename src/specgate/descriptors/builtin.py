@@ -1,6 +1,6 @@
 """The descriptors of the paper, and of channel attention and pruning."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -100,6 +100,7 @@ class BuiltIn:
     def __init__(self, names: Iterable[str] | Mapping[str, str]) -> None:
         labelled = names if isinstance(names, Mapping) else {name: name for name in names}
         self.names = list(labelled)
+        self.descriptors: Sequence[object] = list(labelled.values())
         self._functions = [_function(name) for name in labelled.values()]
 
     def __call__(self, maps: Floats, originals: Floats | None = None) -> Readings:

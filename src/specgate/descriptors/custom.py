@@ -1,6 +1,7 @@
 """A user's own descriptor, kept from harming the maps or the other descriptors."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class Custom:
 
     def __init__(self, name: str, descriptor: Descriptor) -> None:
         self.names = [name]
+        self.descriptors: Sequence[object] = [descriptor]
         self.color, self.reference = descriptor.color, descriptor.reference
         self.own_distance = descriptor.distance is not None
         self._caller, self._distance = Caller(descriptor), descriptor.distance

@@ -22,6 +22,7 @@ class Readings(NamedTuple):
 
 class Group(Protocol):
     names: list[str]
+    descriptors: Sequence[object]  # for each name, the built-in name or the `Descriptor`
     can_fail: bool  # it is code that is not ours, which may raise and may not be thread-safe
     color: bool  # it is shown R, G and B
     reference: bool  # it is a metric of two images

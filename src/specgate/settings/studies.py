@@ -87,6 +87,7 @@ class Study(Section):
     sample: Annotated[Count, Field(le=MAX_SAMPLE)] | None = None
     crop: Annotated[Integer, Field(ge=2, le=MAX_CROP)] = 256
     seed: Seed = SEED
+    metamers: bool = False
     negligible: NonNegative = 0.01
 
     @property

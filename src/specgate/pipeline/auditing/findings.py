@@ -25,9 +25,10 @@ def run(
     transformations: Mapping[str, Any],
     negligible: float,
     inputs: Sequence[Path] = (),
+    metamers: Sequence[Path] = (),
     files: Files = None,
 ) -> tuple[xr.Dataset, Pictures]:
-    """`values`, `responses` and `inputs` each hold one file for each group of descriptors."""
+    """What was measured comes as one file for each group of descriptors."""
     sampled, responded = Collection(sample), [_opened(path) for path in responses]
     color = transformations["color"] or any(group.attrs["color"] for group in responded)
     cases = cases_of(transformations, files, sampled, color)
@@ -36,6 +37,7 @@ def run(
         by_descriptor(map(open_dataset, values)),
         by_descriptor(group.isel(case=np.flatnonzero(wanted)) for group in responded),
         by_descriptor(map(_opened, inputs)),
+        by_descriptor(map(_opened, metamers)),
     )
     return summarize(Collection(maps).index, sampled, cases, measured, negligible)
 

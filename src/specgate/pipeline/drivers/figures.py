@@ -24,5 +24,6 @@ def figures(
     drawings: Callable[[], Mapping[str, Callable[..., Figure]]], job: Job, dpi: int
 ) -> None:
     """Several figures in one job. The step names what draws each output from the same datasets."""
-    for name, draw in drawings().items():
-        figure(draw, replace(job, outputs={"files": job.outputs[name]}), dpi)
+    by_name = drawings()
+    for name, files in job.outputs.items():
+        figure(by_name[name], replace(job, outputs={"files": files}), dpi)

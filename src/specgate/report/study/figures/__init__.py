@@ -13,19 +13,14 @@ from specgate.report.study.figures import (
     inputs,
     layers,
     matrix,
+    metamers,
 )
 
-OF_MAPS = (matrix, curves, collisions, agreement, layers)
-OF_INPUT = (inputs, channels)
-
-
-def by_name(modules: tuple[ModuleType, ...]) -> dict[str, ModuleType]:
-    return {module.__name__.rpartition(".")[2]: module for module in modules}
+MODULES: dict[str, ModuleType] = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (matrix, curves, collisions, agreement, layers, inputs, channels, metamers)
+}
 
 
 def drawings() -> dict[str, Callable[..., Figure]]:
-    return {name: module.draw for name, module in by_name(OF_MAPS).items()}
-
-
-def input_drawings() -> dict[str, Callable[..., Figure]]:
-    return {name: module.draw for name, module in by_name(OF_INPUT).items()}
+    return {name: module.draw for name, module in MODULES.items()}
