@@ -115,6 +115,11 @@ studies:                  # audits of descriptors; docs/audit.md has the keys
   patches:                # in a config laid over this one, `patches: null` leaves it out
     collection: patches   # for your own files: sources: [my photos, features.npy]
 
+# Pictures with another's value (docs/metamers.md). For example:
+#   metamers:
+#     cat: {target: cameraman.png, start: cat.png, descriptors: [gate, "mine.py:roughness"]}
+metamers: {}
+
 figures:
   dpi: 200
   formats: [png, pdf]     # and svg; png is always made, for the report

@@ -5,16 +5,17 @@ import sys
 from collections.abc import Sequence
 
 import specgate
-from specgate.cli import audit, compare, run, trace, verify
+from specgate.cli import audit, compare, metamer, run, trace, verify
 from specgate.cli.parser import Parser
 from specgate.errors import UserError
 
-COMMANDS = [run, audit, compare, trace, verify]
+COMMANDS = [run, audit, compare, metamer, trace, verify]
 EXAMPLES = """\
 examples:
   specgate run --out results paper
   specgate audit "my photos" --out audit
   specgate compare before.npy after.npy
+  specgate metamer cameraman.png cat.png --descriptor gate --out found
   specgate trace results/figures/figure4_noise.png
   specgate verify results
 """

@@ -18,6 +18,7 @@ from specgate.settings.experiments import (
 )
 from specgate.settings.fields import Count, Distinct, Integer, KeyedError, Named, Section
 from specgate.settings.generated import Generated
+from specgate.settings.metamers import Metamer
 from specgate.settings.photos import Photos
 from specgate.settings.readouts import Comparison, ReadoutClaim, SideBySide
 from specgate.settings.studies import Study
@@ -55,6 +56,7 @@ class Settings(Section):
     side_by_side: SideBySide
     comparisons: Named[Comparison]
     studies: Named[Study]
+    metamers: Named[Metamer] = Field({})
     figures: Figures
 
     def locate(self, path: str) -> Path:
