@@ -1,7 +1,8 @@
 # Reproduce the paper, test the claim on linear readouts, and audit descriptors.
 #
-# snakemake --cores N          everything
-# snakemake --cores N paper    only the paper's tables, figures and claims
+# snakemake --cores N              everything
+# snakemake --cores N paper        only the paper's tables, figures and claims
+# snakemake --cores N replicate    the paper's study again and again, with independent seeds
 
 from snakemake.utils import min_version
 
@@ -15,6 +16,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/templates.smk"
 include: "workflow/rules/collections.smk"
 include: "workflow/rules/paper.smk"
+include: "workflow/rules/replicates.smk"
 include: "workflow/rules/certificates.smk"
 include: "workflow/rules/metamers.smk"
 include: "workflow/rules/readouts.smk"

@@ -19,7 +19,7 @@ generated:
   realizations: 64        # maps in each family
   seed: 20250908          # realization r of family f draws from seed + seed_stride * f + r
   seed_stride: 10000
-  families: [blob, horizontal, edge, checker, gaussian, power_law]
+  families: [blob, horizontal, edge, checker, gaussian, power_law]  # and your own: "mine.py:gabor"
   parameters:             # a pair is the inclusive range of a uniform draw
     blob: {center: [-0.45, 0.45], width: [0.18, 0.50]}
     horizontal: {frequency: [2, 6], mixing: [0.10, 0.40], modulation: 0.3}
@@ -34,8 +34,9 @@ photos:
   use: [raccoon, ascent]  # in this order
   gray_weights: [0.2126, 0.7152, 0.0722]
   patch: 32
-  images:
+  images:                 # your own needs only a path:  mine: {path: my.png}
     raccoon:
+      credit: Judy Weggelaar, CC0
       url: https://raw.githubusercontent.com/scipy/dataset-face/main/face.dat
       encoding: bz2       # of the file at the url
       sha256: 9d8b0b4d081313e2b485748c770472e5a95ed1738146883d84c7030493e82886
@@ -45,6 +46,7 @@ photos:
       columns: [128, 895] # the first and last that are kept
       block: 6            # side of the blocks that are averaged
     ascent:
+      credit: Steve Hillebrand, USFWS, CC0
       url: https://raw.githubusercontent.com/scipy/dataset-ascent/main/ascent.dat
       encoding: pickle
       sha256: 03ce124c1afc880f87b55f6b061110e2e1e939679184f5614e38dacc6c1957e2
@@ -83,6 +85,9 @@ derivative:
   seed: 20250913          # map m draws its direction from seed + m
 
 # The sections from here on are not the paper's.
+
+replicates:               # for the target `replicate`, which repeats the sections above
+  count: 20               # each draws from seeds of its own
 
 certificate:
   amplitudes: [0.01, 0.03, 0.1, 0.3, 0.6]

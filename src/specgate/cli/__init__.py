@@ -5,11 +5,7 @@ import sys
 from collections.abc import Sequence
 
 import specgate
-from specgate.cli import audit, compare, metamer, run, trace, verify
-from specgate.cli.parser import Parser
-from specgate.errors import UserError
-
-COMMANDS = [run, audit, compare, metamer, trace, verify]
+from specgate.cli import audit, compare, diff, metamer, run, trace, verify
 EXAMPLES = """\
 examples:
   specgate run --out results paper
@@ -18,6 +14,7 @@ examples:
   specgate metamer cameraman.png cat.png --descriptor gate --out found
   specgate trace results/figures/figure4_noise.png
   specgate verify results
+  specgate diff results other_results
 """
 
 

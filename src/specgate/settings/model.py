@@ -15,6 +15,7 @@ from specgate.settings.experiments import (
     NearConstant,
     Noise,
     Permutation,
+    Replicates,
 )
 from specgate.settings.fields import Count, Distinct, Integer, KeyedError, Named, Section
 from specgate.settings.generated import Generated
@@ -51,6 +52,7 @@ class Settings(Section):
     permutation: Permutation
     near_constant: NearConstant
     derivative: Derivative
+    replicates: Replicates = Replicates()
     certificate: Certificate
     readout_claim: ReadoutClaim
     side_by_side: SideBySide
