@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from specgate.provenance.records import Record
-from specgate.report.rule_graph import rule_graph_svg, rule_parents
+from specgate.report.rule_graph import rule_graph_svg, rule_links, rule_parents
 from specgate.report.wording import anchor, counted
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -56,7 +56,8 @@ def render(
     environment.globals["records"] = records
     if records:
         environment.globals["dates"] = _dates(records)
-        environment.globals["rule_graph"] = Markup(rule_graph_svg(rule_parents(records)))
+        graph = rule_graph_svg(rule_parents(records), rule_links(records))
+        environment.globals["rule_graph"] = Markup(graph)
     text = environment.get_template(template).render(context)
     page.write_text(text, encoding="utf-8", errors="backslashreplace")
 
