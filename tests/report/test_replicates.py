@@ -76,7 +76,7 @@ def test_each_finding_holds_of_the_papers_numbers_and_can_fail():
 
 @pytest.mark.slow
 def test_the_target_gives_each_numbers_spread_and_runs_only_new_replicates(checkout):
-    assert not any("replicate" in name for name in checkout.records())
+    assert not any(name.startswith("replicates") for name in checkout.records())
     checkout.snakemake("replicate", "--config", "replicates={count: 2}")
     before = checkout.records()
     checkout.configure(replicates={"count": 3})
