@@ -6,6 +6,10 @@ from collections.abc import Sequence
 
 import specgate
 from specgate.cli import audit, compare, diff, metamer, run, trace, verify
+from specgate.cli.parser import Parser
+from specgate.errors import UserError
+
+COMMANDS = [run, audit, metamer, compare, trace, verify, diff]
 EXAMPLES = """\
 examples:
   specgate run --out results paper
