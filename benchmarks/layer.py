@@ -147,7 +147,7 @@ def stage(
 def in_training(attentions: Mapping[str, Attention], compiled: bool) -> None:
     attentions = {"none": torch.nn.Identity, **attentions}
     steps = {name: training_step(attention, compiled) for name, attention in attentions.items()}
-    ms = milliseconds(steps, rounds=7)
+    ms = milliseconds(steps, rounds=4)
     print_table(
         f"A training step of ResNet-18 on {label(TRAINING_BATCH)}, "
         + ("compiled" if compiled else "eager"),
