@@ -12,6 +12,7 @@ Other arguments go to Snakemake. DIR/config.yaml overrides the default config, a
 examples:
   specgate run --out results
   specgate run --out results --cores 2 paper
+  specgate run --out results replicate
   specgate run --out results --configfile small.yaml --dry-run
 """
 
