@@ -12,14 +12,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from browser import chromium, print_on_a4, visit
-from checkout import specgate
+from checkout import ROOT, specgate
 
 pytestmark = pytest.mark.slow
 
 PHONE = 390
-KINDS = ["paper", "study", "comparison", *["given"] * ("SPECGATE_PAGE" in os.environ)]
+KINDS = ["paper", "study", "comparison", "metamer", "replicates"]
+KINDS += ["given"] * ("SPECGATE_PAGE" in os.environ)
 UNFOLD = """
 for (const entry of document.querySelectorAll('details')) entry.open = true;
 setTimeout(arguments[0], 200);
@@ -66,9 +68,19 @@ def page(request, tmp_path_factory):
         folder = "studies/patches" if request.param == "study" else ""
         return request.getfixturevalue("built").results / folder / "report.html"
     folder = tmp_path_factory.mktemp(request.param)
-    X = np.random.default_rng(0).standard_normal((40, 4))
-    np.savez(folder / "layers.npz", early=X, a_layer_with_a_long_name_and_no_spaces=np.tanh(X))
-    specgate("compare", "layers.npz", "layers.npz", "--out", "out", cwd=folder)
+    if request.param == "replicates":
+        checkout = request.getfixturevalue("built").copy(folder / "copy")
+        checkout.snakemake("replicate", "--config", "replicates={count: 2}")
+        return checkout.results / "replicates" / "report.html"
+    if request.param == "metamer":
+        for name in ("raccoon", "ascent"):
+            with Image.open(ROOT / f"resources/photos/{name}.png") as photograph:
+                photograph.convert("L").resize((48, 48)).save(folder / f"{name}.png")
+        specgate("metamer", "raccoon.png", "ascent.png", "--out", "out", cwd=folder)
+    else:
+        X = np.random.default_rng(0).standard_normal((40, 4))
+        np.savez(folder / "layers.npz", early=X, a_layer_with_a_long_name_and_no_spaces=np.tanh(X))
+        specgate("compare", "layers.npz", "layers.npz", "--out", "out", cwd=folder)
     (made,) = folder.glob(f"out/{request.param}s/*/report.html")
     return made
 

@@ -43,10 +43,11 @@ def test_no_two_streams_of_twenty_replicates_are_the_same():
 @pytest.mark.parametrize(
     ("printed", "low", "high", "digits", "inside"),
     [
-        ("0.771672", 0.7661, 0.7749, 2, True),
+        ("0.771672", 0.7671, 0.7761, 2, True),
         ("0.771672", 0.7716716, 0.7716724, 6, True),
         ("0.771672", 0.80, 0.81, 1, False),
-        ("0.499990", 0.49996, 0.50004, 4, True),
+        ("0.771672", 0.72, 0.73, 0, False),
+        ("0.750100", 0.749, 0.751, 2, True),
         ("-0.000049", -0.000052, -0.000046, 1, True),
         ("-0.00016", -0.0003, 0.0001, 0, True),
         ("41", 40.6, 40.9, 2, True),
@@ -54,7 +55,7 @@ def test_no_two_streams_of_twenty_replicates_are_the_same():
         ("0", 0, 0, 1, True),
         ("0", 0, 2, 0, True),
         ("0.000000", 0, 1e-17, 1, True),
-        ("6.6613e-16", 6.6e-16, 7.4e-16, 1, True),
+        ("6.6613e-16", 6.6e-16, 7.1e-16, 1, True),
     ],
 )
 def test_stable_digits(printed, low, high, digits, inside):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from specgate.report.page import write_page
+
 
 def test_the_page_is_self_contained_and_its_links_resolve(built):
     page = (built.results / "report.html").read_text()
@@ -16,6 +18,19 @@ def test_the_page_is_self_contained_and_its_links_resolve(built):
     anchors = {f"#{name}" for name in re.findall(r' id="([^"]*)"', page)}
     assert all((built.results / link).is_file() for link in links - anchors)
     assert {"generate", "noise", "claims"} <= set(re.findall(r">(\w+)</text>", page))
+
+
+def test_the_page_says_how_far_it_is_from_the_paper(built):
+    page = (built.results / "report.html").read_text()
+    assert "generated.size: 32 → 23" in page
+    assert "affine.gains: [0.25, 0.5, 1, 2, 4] → [0.5, 3]" in page
+    assert not any("reproduced" in title for title in re.findall(r"<h\d.*</h\d>", page))
+    assert "resources/paper/claims.csv" in page
+
+
+def test_a_warning_reaches_the_page(built, tmp_path):
+    write_page(built.results, {}, {}, tmp_path / "page.html", [], [], ["Streams <overlap>."])
+    assert "Streams &lt;overlap&gt;." in (tmp_path / "page.html").read_text()
 
 
 def test_the_crate_has_an_action_for_each_job(built):

@@ -1,9 +1,10 @@
 """The paper's numbers among their replicates
 
 One row for each number that varies with the seeds by more than rounding. Left: each replicate
-(dots), the central 95% (bar) and the paper's value (diamond), in standard deviations from the
-replicates' mean. An arrow stands for a value off the scale, and a number that is not comparable has
-no diamond. Right: how many significant digits the paper prints, and how many of them are stable.
+(dots), the central 95% (bar) and the paper's value (diamond, with a line over all that prints the
+same), in standard deviations from the replicates' mean. An arrow stands for a value off the scale,
+and a number that is not comparable has no diamond. Right: how many significant digits the paper
+prints, and how many of them are stable.
 """
 
 import numpy as np
@@ -28,14 +29,17 @@ def draw(replicates: xr.Dataset) -> Figure:
     values = (replicates["value"].sel(claim=[row.id for row in rows]).values - mean) / sd
     scatter.hlines(y, low, high, "#cfe3f2", linewidth=5.5)
     scatter.plot(values.ravel(), np.resize(y, values.size), ".", color="0.35", markersize=2)
+    rounding = np.array([row.rounding for row in rows]) / sd
+    scatter.hlines(y[shown], (paper - rounding)[shown], (paper + rounding)[shown], PAPER, lw=0.8)
+    on_scale = paper.clip(-REACH, REACH)
     for marker, which in (("D", abs(paper) <= REACH), ("<", paper < -REACH), (">", paper > REACH)):
-        x = paper.clip(-REACH, REACH)
-        scatter.plot(x[which & shown], y[which & shown], marker, color=PAPER, markersize=3.2)
+        scatter.plot(on_scale[which & shown], y[which & shown], marker, color=PAPER, markersize=3.2)
     for name, colour in (("printed", "0.85"), ("stable", INK)):
         counts = np.array([getattr(row, f"{name}_digits") for row in rows])
         digits.hlines(y[shown], 0, counts[shown], colour, linewidth=5.5, label=name)
     scatter.set_yticks(range(len(rows)), [row.id for row in rows], size=6.5)
-    scatter.set(xlim=(-REACH - 0.2, REACH + 0.2), ylim=(len(rows) or 1, -1))
+    reach = np.nanmax(abs(values), initial=REACH) + 0.2
+    scatter.set(xlim=(-reach, reach), ylim=(len(rows) or 1, -1))
     scatter.set(title="(a) Across replicates", xlabel="standard deviations from the mean")
     digits.set(title="(b) Digits", xlabel="significant digits", xlim=(0, 8.5))
     digits.locator_params("x", integer=True)

@@ -22,26 +22,27 @@ class Spread(NamedTuple):
         return len(Decimal(self.paper).as_tuple().digits)
 
     @property
-    def stable_digits(self) -> int:
-        """How many of the paper's significant digits both ends of the interval round to.
+    def rounding(self) -> float:
+        """Half a unit of the paper's last place."""
+        return 10.0 ** (Decimal(self.paper).adjusted() - self.printed_digits + 1) / 2
 
-        >>> Spread("", "0.771672", 0.77, 0.002, 0.7661, 0.7749, "digits", True).stable_digits
+    @property
+    def stable_digits(self) -> int:
+        """How many of the paper's significant digits the whole interval shares.
+
+        A digit counts if both ends lie within half a unit of its place. Comparing the rounded ends
+        would leave 0.749 to 0.751 without a single digit.
+
+        >>> Spread("", "0.771672", 0.77, 0.002, 0.7671, 0.7761, "digits", True).stable_digits
         2
         """
-        paper = Decimal(self.paper)
-        for digits in range(self.printed_digits, 0, -1):
-            unit = Decimal(10) ** (paper.adjusted() - digits + 1)
-            ends = (paper, Decimal(self.low), Decimal(self.high))
-            if len({(value / unit).to_integral_value() for value in ends}) == 1:
-                return digits
-        return 0
+        distance = max(abs(end - float(self.paper)) for end in (self.low, self.high))
+        return sum(distance <= self.rounding * 10**k for k in range(self.printed_digits))
 
     @property
     def holds_the_papers(self) -> bool:
         """Whether the interval holds some number that prints as the paper's."""
-        paper = Decimal(self.paper)
-        half_unit = Decimal(10) ** (paper.adjusted() - self.printed_digits + 1) / 2
-        return self.low <= float(paper + half_unit) and float(paper - half_unit) <= self.high
+        return self.low - self.rounding <= float(self.paper) <= self.high + self.rounding
 
     @property
     def varies(self) -> bool:

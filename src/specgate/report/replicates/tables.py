@@ -25,9 +25,9 @@ def write_tables(
     )
     Table(
         "Each number that depends on a seed",
-        f"The mean, the standard deviation and the central 95% (from the 2.5th percentile to the "
-        f"97.5th) over {count:,} replicates. The paper's digits are stable as far as both ends of "
-        "that interval round to them.",
+        "The mean, the standard deviation and the central 95% (from the 2.5th percentile to the "
+        f"97.5th) over {count:,} replicates. A significant digit of the paper's is stable if both "
+        "ends of that interval lie within half a unit of its place.",
         [
             Column("meaning", "Number"),
             *(Column(name, name, "g") for name in ("Paper", "Mean", "SD", "Low", "High")),
@@ -96,5 +96,6 @@ def _on_numbers(rows: list[Spread], count: int) -> Iterator[str]:
         yield (
             f"The central 95% holds the paper's value for "
             f"{sum(row.holds_the_papers for row in varying)} of them. With {count:,} replicates, "
-            f"one more run would be expected to fall inside for about {expected:.0f}."
+            f"one more run would fall inside for about {expected:.0f} on average; many of the "
+            "numbers move together, so a single run may be far from that."
         )
