@@ -71,9 +71,13 @@ def test_a_batch_that_fails_is_tried_map_by_map(greys):
     assert cell(result, "deviations", "gain")[["maps", "failed_maps"]].tolist() == [4, 4]
 
 
-def test_a_batched_answer_of_the_wrong_length_fails(greys):
-    result = specgate.audit(greys, {"two": Descriptor(lambda batch: [1, 2, 3], batched=True)}, SOME)
-    assert "returned shape (3,) for a batch of one map" in sentence(result, "two")
+def test_statistics_of_a_whole_batch_are_not_taken_for_one_a_map(greys):
+    def statistics(batch):
+        return [batch.min(), batch.mean(), batch.std(), batch.max()]
+
+    result = specgate.audit(greys, [Descriptor(statistics, batched=True)], ["flip"])
+    expected = [np.linalg.norm(statistics(F)) for F in greys]
+    assert result.values["statistics"].tolist() == pytest.approx(expected)
 
 
 def test_a_metric_is_scaled_by_its_value_between_maps(greys):

@@ -1,5 +1,9 @@
-"""The tutorial's commands run, and print what it shows."""
+"""The tutorial's commands and its PyTorch examples run, and print what it shows.
 
+Its other examples are doctests.
+"""
+
+import doctest
 import os
 import re
 import sys
@@ -9,23 +13,41 @@ import pytest
 
 from checkout import ROOT, Checkout
 
-PLAIN, NETWORK = (ROOT / "docs" / "tutorial.md").read_text().split("## Inside a network")
+pytestmark = pytest.mark.slow
+TEXT = (ROOT / "docs" / "tutorial.md").read_text()
+PLAIN, TORCH = TEXT.split("## With PyTorch")
 
 
-def follow(text, checkout):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    blocks = re.findall(r"```(sh|text)\n(.*?)```", text, re.DOTALL)
-    assert {kind for kind, _ in blocks} == {"sh", "text"}
+def follow(text, language, run):
+    blocks = re.findall(rf"```({language}|text)\n(.*?)```", text, re.DOTALL)
+    assert {kind for kind, _ in blocks} == {language, "text"}
     for kind, block in blocks:
-        if kind == "sh":
-            done = checkout.run(["sh", "-ec", block], PATH=path, PYTHONPATH=str(ROOT / "src"))
+        if kind == language:
+            printed = run(block)
         else:
-            assert all(line in done.stdout for line in block.splitlines()), done.stdout
+            assert all(line in printed for line in block.splitlines()), printed
 
 
-@pytest.mark.slow
-def test_the_tutorial(tmp_path):
+def test_the_commands(tmp_path):
     checkout = Checkout.fresh(tmp_path)
-    follow(PLAIN, checkout)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+
+    def run(block):
+        return checkout.run(["sh", "-ec", block], PATH=path, PYTHONPATH=str(ROOT / "src")).stdout
+
+    follow(PLAIN, "sh", run)
+
+
+def test_the_pytorch_examples(capsys):
     pytest.importorskip("timm")
-    follow(NETWORK, checkout)
+    names = {}
+    for example in doctest.DocTestParser().get_examples(PLAIN):
+        if "audit(" in example.source:
+            break
+        exec(example.source, names)
+
+    def run(block):
+        exec(block, names)
+        return capsys.readouterr().out
+
+    follow(TORCH, "python", run)

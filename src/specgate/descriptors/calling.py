@@ -38,6 +38,7 @@ class Caller:
         self.takes_batches = descriptor.batched or descriptor.torch
         parameters = parameters_of(descriptor.function)
         self._unset = {name for name, each in parameters.items() if each.default is None}
+        self._keeps_batch = False  # until a batch of one has shown that it does
 
     def __call__(self, maps: Floats, originals: Floats | None = None) -> list[NDArray[Any]]:
         """Its answer for each map, in the shape and dtype that it gave."""
@@ -45,22 +46,25 @@ class Caller:
         batches = [convert(maps)]
         if self.descriptor.reference:
             batches.insert(0, convert(maps if originals is None else originals))
-        # A range that is ours to fill in belongs to one original.
-        alone = self.descriptor.reference and "data_range" in self._unset
-        if self.takes_batches and len(maps) > 1 and not alone:
-            answer = self._call(batches)
-            if answer.shape[:1] == (len(maps),):
-                return [np.asarray(each) for each in answer]
-        # Many of a library's functions reduce over the batch as well, so they get batches of one.
-        return [self._one([batch[i : i + 1] for batch in batches]) for i in range(len(maps))]
+        answers: list[NDArray[Any]] = []
+        for start in range(len(maps)):
+            if self._keeps_batch and len(maps) - start > 1:
+                rest = self._call([batch[start:] for batch in batches])
+                if rest.shape[:1] != (len(maps) - start,):
+                    raise BadAnswer(f"returned shape {rest.shape} for {len(maps) - start} maps")
+                return answers + [np.asarray(each) for each in rest]
+            answers.append(self._one([batch[start : start + 1] for batch in batches]))
+        return answers
 
     def _one(self, batches: list[Floats]) -> NDArray[Any]:
         if not self.takes_batches:
             return self._call([batch[0] for batch in batches])
         answer = self._call(batches)
-        if answer.ndim and len(answer) != 1:
-            raise BadAnswer(f"returned shape {answer.shape} for a batch of one map")
-        return np.asarray(answer[0]) if answer.ndim else answer
+        # Many of a library's functions reduce over the batch as well, and get one map at a time. So
+        # does one whose range is ours to fill in, as that belongs to one original.
+        leading = answer.shape[:1] == (1,)
+        self._keeps_batch = leading and "data_range" not in self._options(batches[0])
+        return np.asarray(answer[0]) if leading else answer
 
     def _call(self, arrays: list[Floats]) -> NDArray[Any]:
         function, options = self.descriptor.function, self._options(arrays[0])

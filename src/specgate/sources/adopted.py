@@ -9,6 +9,7 @@ from specgate.sources.collection import CollectionWriter
 from specgate.sources.cutting import in_patches
 from specgate.sources.index import PLACES
 from specgate.sources.limits import BATCH_PIXELS
+from specgate.sources.photos.padding import without_padding
 from specgate.store import open_dataset
 
 
@@ -29,4 +30,7 @@ def _stored(collection: Path) -> Iterator[Batch]:
                 places = {key: part[key].values for key in PLACES if key in part.coords}
                 if "realization" in part.coords:
                     places["item"] = part["realization"].values
-                yield Batch(part["maps"].values, str(name), collection.stem, places)
+                values = part["maps"].values
+                if collection.stem == "photos":  # each is a run of one, and they may differ in size
+                    values = without_padding(values[0])[None]
+                yield Batch(values, str(name), collection.stem, places)
