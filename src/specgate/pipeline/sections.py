@@ -35,8 +35,8 @@ class Section:
 
 def page_templates(page: str) -> dict[str, Path]:
     """The files that a page is rendered from, so that an edit to one of them remakes it."""
-    folder = SOURCE_ROOT / "specgate" / "report" / "templates"
-    return {name: folder / name for name in (page, "base.html", "parts.html", "style.css")}
+    names = (page, "base.html", "parts.html", "style.css")
+    return {(label := f"specgate/report/templates/{name}"): SOURCE_ROOT / label for name in names}
 
 
 def caption_of(module: str) -> tuple[str, str]:
