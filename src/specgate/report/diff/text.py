@@ -45,7 +45,7 @@ def _cause(kind: str, cause: Mapping[str, Any]) -> str:
 def _claim(claim: Mapping[str, Any]) -> list[str]:
     old, new = ("none" if claim[key] is None else f"{claim[key]:.6g}" for key in ("old", "new"))
     verdicts = dict.fromkeys(claim[key] or "none" for key in ("old_verdict", "new_verdict"))
-    change = "" if claim["change"] is None else f"by {claim['change']:+.2g}"
+    change = f"by {claim['change']:+.2g}" if claim["change"] else ""
     return [claim["id"], f"{old} → {new}", change, " → ".join(verdicts)]
 
 
