@@ -180,7 +180,7 @@ def test_no_square_matrix_of_the_long_side_is_formed(rng, shape):
     assert peak < 40 * X.nbytes
 
 
-@both_readouts
+@pytest.mark.parametrize("b", [pytest.param(0, marks=pytest.mark.slow), 0.01])
 def test_wide_inputs_take_under_25_bytes_a_value(rng, b):
     tracemalloc.start()
     X, Y = rng.standard_normal((2, 40, 40_000))

@@ -60,6 +60,10 @@ def test_each_shuffle_equals_cka_of_the_shuffled_arrays(rng, widths):
 
 def test_the_interval_covers_with_more_features_than_stimuli(rng):
     assert 0.92 <= coverage(rng, 40, 80, 0, 0.3, trials=500) <= 0.98
+
+
+@pytest.mark.slow
+def test_the_interval_follows_its_level(rng):
     assert 0.4 <= coverage(rng, 40, 80, 0, 0.3, trials=200, confidence=0.5) <= 0.6
 
 
@@ -80,7 +84,7 @@ def test_the_interval_covers(rng, model):
     assert 0.92 <= coverage(rng, *model, trials=800) <= 0.98
 
 
-@pytest.mark.parametrize("features", [2, 60])
+@pytest.mark.parametrize("features", [2, pytest.param(60, marks=pytest.mark.slow)])
 def test_p_is_uniform_under_independence(rng, features):
     pairs = rng.exponential(size=(150, 2, 20, features))
     ps = [readout.cka_test(X, Y, permutations=49, seed=i).p for i, (X, Y) in enumerate(pairs)]
@@ -95,6 +99,7 @@ def test_p_counts_ties_as_the_exact_test_does():
     assert readout.cka_test(X, Y, permutations=2000).p == pytest.approx(0.1, abs=0.02)
 
 
+@pytest.mark.slow
 def test_adjusted_p_holds_the_error_rate_of_a_whole_table(rng):
     def smallest(xs, ys, seed):
         rows = cka_tests(xs, ys, confidence=0.95, permutations=39, seed=seed)

@@ -1,6 +1,8 @@
 """specgate compare, at once and through the workflow."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -42,6 +44,86 @@ def test_the_verdict_in_words_and_for_programs(compare):
     ]
 
 
+def assert_holds_all_of(new, old):
+    if isinstance(old, dict):
+        for key, value in old.items():
+            assert_holds_all_of(new[key], value)
+    elif isinstance(old, list):
+        for pair in zip(new, old, strict=True):
+            assert_holds_all_of(*pair)
+    else:
+        assert type(new) is type(old)
+        assert new == (pytest.approx(old, rel=1e-6, abs=1e-12) if type(old) is float else old)
+
+
+def test_json_keeps_every_field_of_the_first_release(compare):
+    np.savez("xs.npz", first=X, wide=np.sin(X @ np.arange(200).reshape(4, 50) / 50).astype("f4"))
+    np.savez("ys.npz", bent=np.tanh(X), rotated=(X @ Q).astype("f4"))
+    printed = json.loads(Path(__file__).with_name("compare_version_1.json").read_text())
+    for arguments, old in printed.items():
+        assert_holds_all_of(compare(*arguments.split(), "--json"), old)
+
+
+def test_noise_is_called_noise_and_its_perfect_cca_is_marked(compare):
+    for name, noise in zip(
+        "xy", np.random.default_rng(1).standard_normal((2, 56, 300)), strict=True
+    ):
+        np.save(f"{name}.npy", noise / 1000)
+    text = compare("x.npy", "-b", "0.01", "y.npy")
+    assert "not clearly more alike than chance" in text
+    assert re.search(r"^cca +1† +1 ", text, re.MULTILINE)
+    assert re.search(r"^gap +0\.000\d+† ", text, re.MULTILINE)
+    assert text.index("unbiased CKA") < text.index("gap")
+
+
+def test_a_planted_feature_is_shown_by_the_labels_at_its_ends(compare):
+    planted = np.random.default_rng(1).permutation(np.r_[-9, -6, np.zeros(36), 6, 9])
+    names = np.array([f"word{i}" for i in range(40)])
+    pd.DataFrame(np.c_[X @ Q, planted + 0.5], names).add_prefix("unit").to_csv("y.csv")
+    found = compare("x.npy", "y.csv", "--json")
+    ends = [{each["label"] for each in end[:2]} for end in found["y_from_x"]["task_ends"].values()]
+    assert sorted(ends, key=min) == sorted([{*names[planted > 0]}, {*names[planted < 0]}], key=min)
+    text = compare("x.npy", "y.csv")
+    assert f" {names[planted.argmax()]}," in text
+    assert "No task was found that only X decodes" in text
+
+
+def test_files_of_one_name_are_told_apart_and_a_dead_layer_is_named(compare, tmp_path):
+    for run, values in (("run1", X), ("run2", 3 * X @ Q)):
+        (tmp_path / run).mkdir()
+        np.savez(f"{run}/acts.npz", dead=np.zeros((40, 2)), early=values, late=values**2)
+    found = compare("run1/acts.npz", "run2/acts.npz", "--json", "--normalize")
+    assert [reason.split()[:3] for reason in found["left_out"]] == [
+        [f"{run}/acts.npz:dead", "is", "constant:"] for run in ("run1", "run2")
+    ]
+    same = [(p["x"]["name"], p["y"]["name"]) for p in found["pairs"] if not p["distinguishable"]]
+    assert (len(found["pairs"]), same) == (4, [("run1/acts.npz:early", "run2/acts.npz:early")])
+    text = " ".join(compare("run1/acts.npz", "run2/acts.npz", "--normalize").split())
+    assert "tells them apart: early with early." in text
+    assert "Left out: run1/acts.npz:dead" in text
+    assert "is constant" in compare("run1/acts.npz:dead", "x.npy", status=2)
+
+
+def test_the_order_is_checked_whatever_holds_the_labels(compare):
+    names, kinds = np.array([f"café{i}.jpg" for i in range(40)]), np.tile(["cat", "dog"], 20)
+    table = pd.DataFrame(X, names, list("abcd"))
+    table.to_csv("x.csv")
+    savers = {
+        "y.nc": lambda rows: xr.DataArray(X[rows], {"i": names[rows]}, ("i", "j")).to_netcdf(
+            "y.nc"
+        ),
+        "y.npz": lambda rows: np.savez("y.npz", X=X[rows], paths=np.char.add("all/", names[rows])),
+        "y.csv": lambda rows: table.set_index([kinds, names]).iloc[rows].to_csv("y.csv"),
+    }
+    for file, save in savers.items():
+        save(np.arange(40))
+        assert compare("x.csv", file, "--json", "--permutations", "0")["notes"] == []
+        save(np.r_[2, 1, 0, 3:40])
+        assert "different orders" in compare("x.csv", file, status=2)
+    table.rename(index=str.upper).to_csv("y.csv")
+    assert "name their stimuli differently" in compare("x.csv", "y.csv")
+
+
 @pytest.mark.parametrize("scale", [1e-150, 1e150])
 def test_extreme_scales_and_few_stimuli_give_valid_json(compare, scale):
     np.save("x.npy", scale * X[:3])
@@ -77,6 +159,10 @@ def test_mistakes_get_one_line(compare):
         ("x.npy", "x.npy", "-b", "-1"): "b: should be greater than or equal to 0",
         ("x.npy", "x.npy", "-a", "0", "-b", "0"): "cannot both be zero",
         ("a.csv", "b.csv"): "different orders",
+        ("x.npy",): "needs X and Y",
+        (".", "x.npy"): "for pictures, give --x-model",
+        ("x.npy", "x.npy", "--y-layer", "late"): "needs y_model",
+        ("x.npy", "x.npy", "--y-model", "org/net"): "a model takes pictures",
         ("x.npy", "x.npy", "--out", "o", "--name", "a/b"): "should match pattern",
     }
     for arguments, message in mistakes.items():
@@ -99,6 +185,9 @@ def test_out_saves_the_evidence_and_reruns_only_on_a_change(compare, tmp_path):
     page = (folder / "report.html").read_text()
     assert "&lt;b&gt;$y{1}$.npz:rotated: same" in page
     assert "<b>" not in page
+    for pair in at_once["pairs"]:
+        assert f"{pair['scores']['procrustes']:.3g}<br>" in page
+        assert f">{pair['rsa']['value']:.3f}<" in page
 
     made = (folder / "gap.png").stat().st_mtime_ns
     compare("xs.npz", name, "--out", "out")

@@ -24,10 +24,13 @@ from specgate.experiments.layer_statistics import (
 from specgate.progress import progress
 from specgate.readout import Comparison, Representation
 from specgate.readout.centering import UnusableValues
+from specgate.readout.disagreement import Disagreement
 from specgate.readout.kernels import kernel_root
+from specgate.readout.pair import Pair
 from specgate.readout.representation import configurations
+from specgate.readout.scores import all_scores
 
-SWEEP_DECADES = np.arange(-8, 2.25, 0.25)  # around the larger side's largest variance
+SWEEP_DECADES = np.arange(-8, 2.5, 0.5)  # around the larger side's largest variance
 SCORES = {
     "cka": "linear CKA: 1 if the Gram matrices are proportional; the strongest features rule it",
     "cka_unbiased": "CKA without its bias: about 0 for unrelated noise",
@@ -164,9 +167,9 @@ def _measure(X: Representation, Y: Representation, order: Any, options: Options)
     comparison = readout.compare(
         X, Y, a, b, tolerance=options.tolerance, normalize=options.normalize
     )
-    scores = _scores(X, Y, b)
-    unrelated = Y.reordered(order)
-    shuffled = _scores(X, unrelated, b) | {"gap": float(readout.gaps(X, unrelated, [b], a)[0])}
+    scores = all_scores(Pair(X, Y), b)
+    unrelated = Pair(X, Y.reordered(order))
+    shuffled = all_scores(unrelated, b) | {"gap": Disagreement(unrelated, a, b).gap}
 
     uninformative = {name: shuffled[name] > AS_GOOD for name in ("cka", "nbs")}
     spans_all = X.shape[0] - 1 in comparison.ranks
@@ -174,17 +177,6 @@ def _measure(X: Representation, Y: Representation, order: Any, options: Options)
         uninformative[name] = spans_all or shuffled[name] > AS_GOOD
     uninformative["gap"] = comparison.vacuous or comparison.gap > AS_GOOD * shuffled["gap"]
     return _Measured(comparison, scores, shuffled, uninformative)
-
-
-def _scores(X: Representation, Y: Representation, b: float) -> dict[str, float]:
-    def score(name: str) -> float:
-        try:
-            return readout.gulp(X, Y, b) if name == "gulp" else getattr(readout, name)(X, Y)
-        except ValueError:  # undefined for this pair, as unbiased CKA is under four stimuli
-            return math.nan
-
-    scores = {name: score(name) for name in SCORES if name != "bures"}
-    return scores | {"bures": scores["procrustes"]}
 
 
 def _as_variables(measured: list[_Measured], shape: tuple[int, int]) -> Variables:

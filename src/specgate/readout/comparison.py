@@ -6,8 +6,9 @@ from functools import cached_property
 from specgate.aliases import Floats
 from specgate.readout.disagreement import Disagreement, canonical_task
 from specgate.readout.kernels import DEFAULT_RIDGE, check_readout, root_weights
+from specgate.readout.pair import Pair
 from specgate.readout.precision import working_error
-from specgate.readout.representation import Pair, Representation, RepresentationLike
+from specgate.readout.representation import Representation, RepresentationLike
 from specgate.readout.witness import (
     FactoredMap,
     Witness,

@@ -1,13 +1,14 @@
 """Δ = K_X - K_Y, held in a frame of at most dx + dy axes instead of M."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 
 from specgate.aliases import Floats
+from specgate.readout.caching import cached_property
 from specgate.readout.kernels import kernel_root
-from specgate.readout.representation import Pair, RepresentationLike
+from specgate.readout.pair import Pair
+from specgate.readout.representation import RepresentationLike
 from specgate.tensors import as_array
 
 # Eigenvalues of Δ closer than this, against the larger kernel's norm, cannot be told apart.
@@ -44,7 +45,7 @@ class Disagreement:
 
     def frobenius_norm(self) -> float:
         own = sum(((root**2).sum(axis=0) ** 2).sum() for root in (self._x_root, self._y_root))
-        squared = own - 2 * ((self._x_root.T @ self._pair.overlap @ self._y_root) ** 2).sum()
+        squared = own - 2 * (self._pair.across(self._x_root, self._y_root) ** 2).sum()
         # The traces need no common frame, but they cancel when the kernels are close.
         norm = np.sqrt(squared) if squared > 1e-3 * own else np.linalg.norm(self.matrix)
         return float(norm) * self.scale * self.scale

@@ -56,13 +56,15 @@ def padded(A: Floats, width: int) -> Floats:
 
 
 def best_rotation(A: Floats, B: Floats) -> Floats:
-    """The orthogonal Q that minimizes ‖AQ - B‖, for A and B of one shape.
+    """The orthogonal Q that minimizes ‖AQ - B‖, semi-orthogonal if the widths differ.
 
     One SVD of AᵀB squares the condition number, and can leave a residual of 1e-8 where the true
     one is zero. So the faint directions are aligned again, among themselves.
     """
     left, strengths, right = np.linalg.svd(A.T @ B)
-    faint = strengths < _FAINT * strengths[0]
-    if faint.any():
-        left[:, faint] @= best_rotation(A @ left[:, faint], B @ right[faint].T)
-    return left @ right
+    strong = int((strengths >= _FAINT * strengths[0]).sum())
+    rotation = left[:, :strong] @ right[:strong]
+    if strong < len(strengths):
+        left, right = left[:, strong:], right[strong:]
+        rotation += left @ best_rotation(A @ left, B @ right.T) @ right
+    return rotation

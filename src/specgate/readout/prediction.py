@@ -67,6 +67,7 @@ class _HeldOut(NamedTuple):
     errors: Floats  # for each held-out stimulus
     baseline: Floats
     estimation_share: float
+    overlooked_share: float
     task_errors: Floats  # at each ridge; the first guesses the mean
     task_energy: float  # of the held-out stimuli, along the unit direction of the task
     task_weights: Floats | None  # of the target's columns; None if it is constant in training
@@ -152,7 +153,7 @@ def predictivities(
 def _score(source: Fold, target: Fold) -> _HeldOut:
     baseline = np.vecdot(target.held_out, target.held_out) + target.beyond
     if not target.sizes.size:
-        return _HeldOut(baseline, baseline, 0.0, np.zeros(len(RIDGES)), 0.0, None)
+        return _HeldOut(baseline, baseline, 0.0, 0.0, np.zeros(len(RIDGES)), 0.0, None)
     readout = Regression(source, target)
     misses = target.held_out - readout.predict()
     weights = readout.worst_direction()
@@ -162,6 +163,7 @@ def _score(source: Fold, target: Fold) -> _HeldOut:
         errors=np.vecdot(misses, misses) + target.beyond,
         baseline=baseline,
         estimation_share=readout.estimation_share,
+        overlooked_share=readout.overlooked_share,
         task_errors=np.vecdot(task_misses, task_misses),
         task_energy=float(task @ task / (weights @ weights)),
         task_weights=target.axes @ weights,
@@ -177,6 +179,8 @@ def _pool(scores: list[_HeldOut], target: Floats, confidence: float) -> Predicti
     # Two stimuli each help to predict the other, so that part of the errors' variance counts twice.
     spread *= sqrt(1 + np.mean([score.estimation_share for score in scores]))
     factor = float(np.exp(scipy.special.stdtrit(M - 1, (1 + confidence) / 2) * spread))
+    # Guessing the mean scores exactly 0, which must not pass for certainty.
+    overlooked = float(np.mean([score.overlooked_share for score in scores]))
 
     weights = np.array([score.task_weights for score in scores if score.task_weights is not None])
     tasks = weights @ target.T
@@ -187,7 +191,7 @@ def _pool(scores: list[_HeldOut], target: Floats, confidence: float) -> Predicti
     return Predictivity(
         share=1 - left,
         low=1 - left * factor,
-        high=1 - left / factor,
+        high=1 - left / factor * (1 - overlooked),
         task=canonical_task(tasks[typical][:, None]),
         task_share=float(1 - task_errors.min() / task_errors[0]) if task_errors[0] else nan,
         task_variance=sum(score.task_energy for score in scores) / float(baseline.sum()),

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from copy import copy
-from functools import cached_property
 from math import sqrt
 from typing import Self, TypeAlias
 
@@ -11,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from specgate.aliases import Floats
 from specgate.readout import precision
+from specgate.readout.caching import cached_property
 from specgate.readout.centering import as_matrix, center, check_same_stimuli
 from specgate.readout.directions import Directions
 from specgate.readout.labels import check_order, labels_of
-from specgate.readout.linalg import compact_rows, orthonormalize, row_blocks, triangle
+from specgate.readout.linalg import compact_rows, orthonormalize
 from specgate.tensors import as_array
 
 # A difference within this many times the rounding is too close to call.
@@ -77,6 +77,7 @@ class Representation:
         self._is_normalized = False
         self.shape = stimuli, features = values.shape
         copies = precision.count_copies(values)
+        self.has_plain_basis = features >= stimuli  # the identity, which products may skip
         if features < stimuli:
             self.basis, self.coordinates = values, orthonormalize(values)
         else:
@@ -122,12 +123,18 @@ class Representation:
         """A copy whose stimuli are in that order. It shares the factorization."""
         moved = copy(self)
         moved.basis, moved.label_columns = self.basis[as_array(order)], ()
+        moved.has_plain_basis = False
         return moved
 
     @cached_property
     def compact(self) -> Floats:
         """A square matrix with the Gram matrix of `coordinates`: the same, to a ridge readout."""
         return compact_rows(self.coordinates)
+
+    @cached_property
+    def gram_norm(self) -> float:
+        """‖XᵀX‖, in the units of `coordinates`."""
+        return float(np.linalg.norm(self.compact.T @ self.compact))
 
     @cached_property
     def spectrum(self) -> Directions:
@@ -190,44 +197,6 @@ class Representation:
 RepresentationLike: TypeAlias = Representation | ArrayLike
 
 
-class Pair:
-    """Two representations of the same stimuli, in the coordinates of one orthonormal frame.
-
-    The frame is X's basis and then what Y's adds to it, so it has at most dx + dy axes.
-    `normalize` scales both to a total variance of 1. That divides Y's scale over X's by
-    `scale_ratio`, which is a gain and a power of two, since it may be too large for a float.
-    """
-
-    def __init__(
-        self, X: RepresentationLike, Y: RepresentationLike, *, normalize: bool = False
-    ) -> None:
-        self.X, self.Y = factorized(X, "X"), factorized(Y, "Y")
-        check_same_stimuli(self.X.shape, self.Y.shape)
-        check_order(self.X, self.Y)
-        self.scale_ratio = 1.0, 0
-        if normalize:
-            self.X = self.X.normalized()
-            self.Y = self.Y.normalized()
-            (x_spread, x_exponent), (y_spread, y_exponent) = self.X.scale, self.Y.scale
-            self.scale_ratio = y_spread / x_spread, y_exponent - x_exponent
-        self.overlap: Floats = self.X.basis.T @ self.Y.basis
-
-    def in_frame(self, of_x: Floats, of_y: Floats) -> tuple[Floats, Floats]:
-        """Matrices in the coordinates of X's basis and of Y's, in those of the frame."""
-        x_in_frame = np.pad(of_x, [(0, len(self._beyond)), (0, 0)])
-        return x_in_frame, np.vstack([self.overlap @ of_y, self._beyond @ of_y])
-
-    @cached_property
-    def _beyond(self) -> Floats:
-        # From the remainder itself: as √(1 - cos²), angles under 1e-8 would be lost.
-        x_basis, y_basis = self.X.basis, self.Y.basis
-        if x_basis.shape[1] == len(x_basis):
-            return np.empty((0, y_basis.shape[1]))
-        blocks = row_blocks(*y_basis.shape)
-        remainders = (y_basis[rows] - x_basis[rows] @ self.overlap for rows in blocks)
-        return triangle(np.vstack([triangle(block) for block in remainders]))
-
-
 def factorized(X: RepresentationLike, name: str = "X") -> Representation:
     return X if isinstance(X, Representation) else Representation(X, name=name)
 
@@ -240,7 +209,7 @@ def configurations(named: Mapping[str, RepresentationLike]) -> list[Floats]:
     found, shapes = [], []
     for name, X in named.items():
         if isinstance(X, Representation):
-            shape, points = X.shape, X.basis @ X.compact
+            shape, points = X.shape, X.compact if X.has_plain_basis else X.basis @ X.compact
         else:
             matrix = as_matrix(X, name)
             shape, points = matrix.shape, compact_rows(center(matrix, name).values)

@@ -57,7 +57,12 @@ class Regression:
     def __init__(self, source: Fold, target: Fold) -> None:
         self.source, self.sizes = source, target.sizes
         self.loadings: Floats = (source.basis.T @ target.basis) * target.sizes
-        self.damping: Floats = source.damping[self._best_ridge()]
+        # Schwarz's margin, which independent targets share: by this much a readout must raise
+        # twice the log-likelihood, to be preferred to the plain mean.
+        variances = target.sizes**2
+        self._margin = np.log(len(source.basis)) * (variances @ variances) / variances.sum() ** 2
+        self._ridge = self._best_ridge()
+        self.damping: Floats = source.damping[self._ridge]
         self._unfitted = np.append(self.damping, np.ones(source.spare))
 
     def predict(self) -> Floats:
@@ -73,6 +78,11 @@ class Regression:
     def estimation_share(self) -> float:
         """About how much of the held-out error comes from fitting on finitely many stimuli."""
         return float(1 - self._unfitted.mean() ** 2 / (self._unfitted**2).mean())
+
+    @property
+    def overlooked_share(self) -> float:
+        """If it only guesses the mean, about how much it could have predicted and still done so."""
+        return 0.0 if self._ridge else float(self._margin / len(self.source.basis))
 
     def worst_direction(self) -> Floats:
         """The combination of the target's axes that is predicted worst, at unit training norm.
@@ -98,9 +108,9 @@ class Regression:
     def _best_ridge(self) -> int:
         """The ridge under which the training targets are most likely, with Gaussian weights.
 
-        Leave-one-out and generalized cross-validation are no better on networks' features. With
-        about as many features as stimuli they now and then take no ridge for pure noise, and then
-        miss by many times the variance.
+        Generalized cross-validation is no better on networks' features. With about as many
+        features as stimuli it now and then takes no ridge for pure noise, and then misses by many
+        times the variance.
         """
         damping, spare = self.source.damping, self.source.spare
         along = np.vecdot(self.loadings, self.loadings)
@@ -108,6 +118,5 @@ class Regression:
         unfitted = max(total - along.sum(), _EPS * total) if spare else 0
         freedom = len(along) + spare
         cost = freedom * np.log(damping @ along + unfitted) - np.log(damping).sum(axis=1)
-        # A readout must beat the plain mean by Schwarz's margin, which independent targets share.
-        cost[1:] += np.log(freedom + 1) * (self.sizes**4).sum() / total**2
+        cost[1:] += self._margin
         return int(np.argmin(cost.round(6)))  # among equals, the largest ridge

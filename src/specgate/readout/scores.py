@@ -1,7 +1,8 @@
 """Similarity scores and distances. Each centers the columns of X and Y, and rescales nothing."""
 
 from collections.abc import Callable, Iterable
-from math import sqrt
+from contextlib import suppress
+from math import nan, prod, sqrt
 
 import numpy as np
 from numpy.linalg import norm
@@ -13,8 +14,8 @@ from specgate.readout.hsic import Gram
 from specgate.readout.kernels import DEFAULT_RIDGE, kernel_root
 from specgate.readout.labels import check_order
 from specgate.readout.linalg import best_rotation, padded
+from specgate.readout.pair import Pair
 from specgate.readout.representation import (
-    Pair,
     Representation,
     RepresentationLike,
     configurations,
@@ -48,10 +49,8 @@ def cka(X: RepresentationLike, Y: RepresentationLike) -> float:
     (1.0, 0.707107)
     """
     if isinstance(X, Representation) and isinstance(Y, Representation):
-        shared = _energy(_cross_product(Pair(X, Y)))
-        x_own, y_own = _energy(_small_gram(X.compact)), _energy(_small_gram(Y.compact))
-    else:
-        shared, x_own, y_own = _gram_products(*_centered(X, Y))
+        return _cka(Pair(X, Y))
+    shared, x_own, y_own = _gram_products(*_centered(X, Y))
     return float(np.clip(shared / sqrt(x_own * y_own), 0, 1))
 
 
@@ -94,8 +93,7 @@ def cca(X: RepresentationLike, Y: RepresentationLike) -> float:
     >>> round(cca(X, X @ [[1, 5], [0, 2]]), 6), round(cca(X, X[:, 0]), 6)
     (1.0, 0.707107)
     """
-    cosines = _subspace_cosines(Pair(X, Y))
-    return min(1.0, _energy(cosines) / sqrt(cosines.size))
+    return _ccas(Pair(X, Y))[0]
 
 
 def mean_squared_cca(X: RepresentationLike, Y: RepresentationLike) -> float:
@@ -105,8 +103,7 @@ def mean_squared_cca(X: RepresentationLike, Y: RepresentationLike) -> float:
     >>> round(mean_squared_cca(X, X[:, 0]), 6)
     1.0
     """
-    cosines = _subspace_cosines(Pair(X, Y))
-    return min(1.0, _energy(cosines) / min(cosines.shape))
+    return _ccas(Pair(X, Y))[1]
 
 
 def gulp(X: RepresentationLike, Y: RepresentationLike, ridge: float = DEFAULT_RIDGE) -> float:
@@ -126,16 +123,7 @@ def procrustes(X: RepresentationLike, Y: RepresentationLike) -> float:
     >>> round(procrustes([[3, 4], [-3, -4]], [[5], [-5]]), 6)
     0.0
     """
-    pair = Pair(X, Y)
-    exponent = max(pair.X.exponent, pair.Y.exponent)
-    x, y = (np.ldexp(each.compact, each.exponent - exponent) for each in (pair.X, pair.Y))
-    total = _energy(x) + _energy(y)
-    squared = total - 2 * norm(x.T @ pair.overlap @ y, "nuc")
-    # The traces cancel when the two are close, even to below zero. Then take the residual itself.
-    if squared < 1e-3 * total:
-        x, y = (padded(each, max(len(x), len(y))) for each in pair.in_frame(x, y))
-        squared = _energy(x @ best_rotation(x, y) - y)
-    return float(np.ldexp(sqrt(squared), exponent))
+    return _procrustes(Pair(X, Y))
 
 
 def bures(X: RepresentationLike, Y: RepresentationLike) -> float:
@@ -157,9 +145,7 @@ def nbs(X: RepresentationLike, Y: RepresentationLike) -> float:
     >>> round(nbs(X, X[:, 0]), 6)
     0.707107
     """
-    pair = Pair(X, Y)
-    sizes = norm(pair.X.compact) * norm(pair.Y.compact)
-    return min(1.0, float(norm(_cross_product(pair), "nuc") / sizes))
+    return _nbs(Pair(X, Y))
 
 
 def pairwise(
@@ -179,6 +165,48 @@ def pairwise(
     rows = [factorized(X, f"Xs[{i}]") for i, X in enumerate(Xs)]
     columns = rows if Ys is None else [factorized(Y, f"Ys[{i}]") for i, Y in enumerate(Ys)]
     return np.array([score(X, Y) for X in rows for Y in columns]).reshape(len(rows), len(columns))
+
+
+def all_scores(pair: Pair, ridge: float) -> dict[str, float]:
+    """Every score by its name, with the work that they share done once. NaN where undefined."""
+    X, Y = pair.X, pair.Y
+    scores = {"cka": _cka(pair), "cka_unbiased": nan, "cca": nan, "mean_squared_cca": nan}
+    with suppress(ValueError):
+        scores["cka_unbiased"] = cka_unbiased(X, Y)
+    with suppress(ValueError):
+        scores["cca"], scores["mean_squared_cca"] = _ccas(pair)
+    scores["nbs"] = _nbs(pair)
+    scores["ensd"] = scores["cka"] * prod(_energy(each.compact) / each.gram_norm for each in (X, Y))
+    scores["gulp"] = Disagreement(pair, 1.0, ridge).frobenius_norm()
+    scores["procrustes"] = scores["bures"] = _procrustes(pair)
+    return scores
+
+
+def _cka(pair: Pair) -> float:
+    return min(1.0, _energy(pair.cross_product) / (pair.X.gram_norm * pair.Y.gram_norm))
+
+
+def _ccas(pair: Pair) -> tuple[float, float]:
+    cosines = pair.across(kernel_root(pair.X, 1, 0), kernel_root(pair.Y, 1, 0))
+    shared = _energy(cosines)
+    return min(1.0, shared / sqrt(cosines.size)), min(1.0, shared / min(cosines.shape))
+
+
+def _nbs(pair: Pair) -> float:
+    return min(1.0, pair.nuclear_norm / float(norm(pair.X.compact) * norm(pair.Y.compact)))
+
+
+def _procrustes(pair: Pair) -> float:
+    X, Y = pair.X, pair.Y
+    exponent = max(X.exponent, Y.exponent)
+    x, y = (np.ldexp(each.compact, each.exponent - exponent) for each in (X, Y))
+    total = _energy(x) + _energy(y)
+    squared = total - 2 * np.ldexp(pair.nuclear_norm, X.exponent + Y.exponent - 2 * exponent)
+    # The traces cancel when the two are close, even to below zero. Then take the residual itself.
+    if squared < 1e-3 * total:
+        x, y = (padded(each, max(len(x), len(y))) for each in pair.in_frame(x, y))
+        squared = _energy(x @ best_rotation(x, y) - y)
+    return float(np.ldexp(sqrt(squared), exponent))
 
 
 def _centered(X: RepresentationLike, Y: RepresentationLike) -> tuple[Floats, Floats]:
@@ -204,14 +232,6 @@ def _gram_products(x: Floats, y: Floats) -> tuple[float, float, float]:
 
 def _small_gram(x: Floats) -> Floats:
     return x @ x.T if len(x) < x.shape[1] else x.T @ x
-
-
-def _cross_product(pair: Pair) -> Floats:
-    return pair.X.compact.T @ pair.overlap @ pair.Y.compact
-
-
-def _subspace_cosines(pair: Pair) -> Floats:
-    return kernel_root(pair.X, 1, 0).T @ pair.overlap @ kernel_root(pair.Y, 1, 0)
 
 
 def _energy(x: Floats) -> float:

@@ -13,11 +13,11 @@ from specgate.readout.linalg import (
     compact_rows,
     complement,
     orthonormalize,
-    padded,
     row_blocks,
 )
+from specgate.readout.pair import Pair
 from specgate.readout.precision import noise_edge, working_error
-from specgate.readout.representation import Pair, Representation
+from specgate.readout.representation import Representation
 
 
 @dataclass(frozen=True)
@@ -97,9 +97,7 @@ def orthogonal_witness(pair: Pair) -> Witness:
         np.ldexp(X.spectrum.left * X.spectrum.sizes, x_shift),
         np.ldexp(Y.spectrum.left * Y.spectrum.sizes, y_shift),
     )
-    x_width, y_width = x_scores.shape[1], y_scores.shape[1]
-    width = max(x_width, y_width)
-    core = best_rotation(padded(x_scores, width), padded(y_scores, width))[:x_width, :y_width]
+    core = best_rotation(x_scores, y_scores)
 
     # A rotation mixes the columns, so each gets the working error of the strongest direction.
     strongest = max(norm(x_scores[:, 0]), norm(y_scores[:, 0]))
@@ -119,7 +117,7 @@ def linear_witness(pair: Pair) -> Witness:
     """The least-squares map between the directions that stand above rounding."""
     X, Y = pair.X, pair.Y
     x_space, y_space = X.column_space, Y.column_space
-    cosines = x_space.left.T @ pair.overlap @ y_space.left
+    cosines = pair.across(x_space.left, y_space.left)
     there = cosines * y_space.sizes / x_space.sizes[:, None]
     back = cosines.T * x_space.sizes / y_space.sizes[:, None]
     x_all, y_all = X.spectrum_over_noise, Y.spectrum_over_noise

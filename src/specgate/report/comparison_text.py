@@ -63,7 +63,7 @@ def _many_pairs(found: dict[str, Any]) -> Iterator[str]:
     rows = [
         [
             pair["x"]["layer"],
-            pair["y"]["layer"] + " *" * pair["best"],
+            pair["y"]["layer"] + " *" * words.is_match(pair),
             interval(pair["cka_test"]),
             share(pair["cka_test"]["chance"]),
             p_value(pair["cka_test"]["adjusted_p"]),
@@ -78,9 +78,10 @@ def _many_pairs(found: dict[str, Any]) -> Iterator[str]:
     heading = ["X", "Y", "unbiased CKA [95%]", "chance", "adj. p", "Y from X", "X from Y"]
     yield from _table([*heading, "RSA", "chance", "verdict"], *rows)
     yield "\n" + _filled(
-        "* marks the Y that each X is most like. Shuffled stimuli stay under `chance` 95% of the "
-        "time. `Y from X` is the share of Y's variance that X predicts on held-out stimuli, and "
-        f'chance gives 0. "same": no linear readout (a = {found["a"]:g}, b = {found["b"]:g}) can '
+        "* marks the Y that each X is most like, if above chance. Shuffled stimuli stay under "
+        "the chance level 95% of the time. Y from X is the share of Y's variance that X predicts "
+        "on held-out stimuli, and chance gives 0. "
+        f'"same": no linear readout (a = {found["a"]:g}, b = {found["b"]:g}) can '
         f"tell the two apart{', but for their scale' * found['normalize']}. {words.SCOPE}"
     )
     differing = [pair for pair in pairs if pair["best"] and pair["distinguishable"]]

@@ -81,6 +81,13 @@ def above_chance(pair: Pair) -> bool:
     return p is not None and p <= LEVEL
 
 
+def is_match(pair: Pair) -> bool:
+    """Whether Y is the layer that X is most like, and no test puts that down to chance."""
+    test = pair["cka_test"]
+    untested = test["value"] is not None and test["adjusted_p"] is None
+    return pair["best"] and (untested or above_chance(pair))
+
+
 def lead(found: dict[str, Any]) -> str:
     """The answer in a few sentences. The pairs have their `layer` names."""
     pairs = found["pairs"]
@@ -94,10 +101,7 @@ def lead(found: dict[str, Any]) -> str:
 
 def _of_many_pairs(found: dict[str, Any]) -> Iterator[str]:
     pairs = found["pairs"]
-    best = [pair for pair in pairs if pair["best"] and pair["scores"]["cka_unbiased"] is not None]
-    is_tested = any(pair["cka_test"]["adjusted_p"] is not None for pair in pairs)
-    best = list(filter(above_chance, best)) if is_tested else best
-    if best:
+    if best := list(filter(is_match, pairs)):
         strongest = sorted(best, key=lambda pair: -pair["scores"]["cka_unbiased"])[:MOST_NAMED]
         named = [
             f"{pair['x']['layer']} is most like {pair['y']['layer']} "
@@ -107,7 +111,7 @@ def _of_many_pairs(found: dict[str, Any]) -> Iterator[str]:
         ]
         rest = f" The table has {len(best) - MOST_NAMED} more." * (len(best) > MOST_NAMED)
         yield f"By unbiased CKA, X's {'; '.join(named)}.{rest}"
-    if is_tested:
+    if any(pair["cka_test"]["adjusted_p"] is not None for pair in pairs):
         count = sum(map(above_chance, pairs))
         some = "all" if count == len(pairs) else count or "none"
         yield (

@@ -1,0 +1,110 @@
+"""Comparing layers: the whole command, the interval of CKA, growth with the stimuli, and memory.
+
+Name parts to run only those: memory, layers, wide, interval, growth.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from timing import best_seconds, print_table
+
+from specgate import readout
+
+Row = tuple[str, str, str]
+
+
+def layers(stimuli: int, widths: Sequence[int], seed: int) -> dict[str, np.ndarray]:
+    """Rectified features of shared causes, with the falling spectrum that networks' have."""
+    causes = np.random.default_rng(0).standard_normal((stimuli, 100)) / np.arange(1, 101) ** 0.5
+    rng = np.random.default_rng(seed)
+    mixtures = (causes @ rng.standard_normal((100, width)) for width in widths)
+    return {f"layer{i}": np.maximum(each, 0).astype(np.float32) for i, each in enumerate(mixtures)}
+
+
+def command(x: dict[str, np.ndarray], y: dict[str, np.ndarray], *more: str) -> tuple[float, int]:
+    """The seconds that `specgate compare` takes, and the most bytes that its process holds."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(Path(folder, "x.npz"), **x)
+        np.savez(Path(folder, "y.npz"), **y)
+        arguments = [sys.executable, "-m", "specgate", "compare", "x.npz", "y.npz", *more]
+        start = time.perf_counter()
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        _, status, usage = os.wait4(subprocess.Popen(arguments, cwd=folder, **quiet).pid, 0)
+        assert status == 0
+        return time.perf_counter() - start, usage.ru_maxrss * 1024
+
+
+def judged(value: float, limit: float, unit: str = "") -> str:
+    return f"≤ {limit:g}{unit}, {'met' if value <= limit else 'MISSED'}"
+
+
+def layer_rows(networks: str, x_widths: list[int], y_widths: list[int]) -> Iterator[Row]:
+    seconds, _ = command(layers(500, x_widths, 1), layers(500, y_widths, 2), "--out", "out")
+    what = f"8×8 layers as wide as those of {networks}, 500 stimuli, with the page"
+    yield what, f"{seconds:.1f} s", judged(seconds, 60, " s")
+
+
+def interval_rows() -> Iterator[Row]:
+    X, Y = layers(100, [512, 384], 1).values()
+    what = "the interval of CKA at 100×512 / rsatoolbox's bootstrap of 1,000 samples"
+    try:
+        import rsatoolbox
+    except ImportError:
+        yield what, "not run: `pip install rsatoolbox`", ""
+        return
+
+    def bootstrap() -> None:
+        # Whitened cosine similarity of squared Euclidean distances is linear CKA.
+        x, y = (rsatoolbox.rdm.calc_rdm(rsatoolbox.data.Dataset(each)) for each in (X, Y))
+        model = rsatoolbox.model.ModelFixed("x", x)
+        rsatoolbox.inference.eval_bootstrap_pattern(
+            model, y, method="cosine_cov", N=1000, boot_noise_ceil=False
+        )
+
+    ours = best_seconds(
+        {str(n): partial(readout.cka_test, X, Y, permutations=n) for n in (0, 1000)}, 3
+    )
+    theirs = best_seconds({"bootstrap": bootstrap}, 1)["bootstrap"]
+    yield what, f"{ours['0']:.3g} / {theirs:.3g} s", ""
+    yield "the same interval, with 1,000 shuffles", f"{ours['1000']:.3g} s", ""
+
+
+def growth_rows() -> Iterator[Row]:
+    X, Y = layers(30_000, [32, 32], 1).values()
+    for function in (readout.cka_test, readout.predictivity, readout.rsa):
+        sizes = {str(M): partial(function, X[:M], Y[:M]) for M in (30_000, 3_000)}
+        large, small = best_seconds(sizes, 2).values()
+        measured = f"{large:.3g} / {small:.3g} s = {large / small:.1f}"
+        yield (
+            f"`{function.__name__}` at 30,000×32 / at 3,000×32",
+            measured,
+            judged(large / small, 12),
+        )
+
+
+def memory_rows() -> Iterator[Row]:
+    x, y = layers(200, [100_000], 1), layers(200, [100_000], 2)
+    seconds, peak = command(x, y)
+    per_value = peak / (2 * 200 * 100_000)
+    measured = f"{peak / 1e6:.0f} MB = {per_value:.1f} bytes a value, in {seconds:.0f} s"
+    yield "two arrays of 200×100,000: the command's peak memory", measured, judged(per_value, 25)
+
+
+PARTS = {
+    "memory": memory_rows,
+    "layers": partial(layer_rows, "ResNet-18 and DINOv2-small", [64, 128, 256, 512] * 2, [384] * 8),
+    "wide": partial(layer_rows, "ResNet-50 and ViT-B", [256, 512, 1024, 2048] * 2, [768] * 8),
+    "interval": interval_rows,
+    "growth": growth_rows,
+}
+
+if __name__ == "__main__":
+    rows = (row for name in sys.argv[1:] or PARTS for row in PARTS[name]())
+    print_table("Comparing layers", ["what", "measured", "target"], rows)

@@ -1,0 +1,45 @@
+"""Rows that are labelled on both sides must be in the same order."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from specgate import readout
+from specgate.readout.labels import order_clash
+
+NAMES, KINDS, COUNTER = tuple("abcdef"), tuple("xxxyyy"), tuple("012345")
+SHUFFLED = tuple("310542")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "clashes"),
+    [
+        ([NAMES], [NAMES], False),
+        ([NAMES], [NAMES[::-1]], True),
+        ([NAMES], [], False),
+        ([NAMES], [tuple("uvwxyz")], False),
+        ([NAMES], [tuple("bcdefg")], True),  # one is missing, so the rest have shifted
+        ([NAMES], [tuple("abcdeg")], False),
+        ([COUNTER], [SHUFFLED], True),
+        ([COUNTER], [tuple("123456")], False),
+        ([COUNTER, NAMES], [SHUFFLED, NAMES], False),  # sorted by name, with its old index
+        ([COUNTER, NAMES], [COUNTER, NAMES[::-1]], True),  # shuffled, and numbered afresh
+        ([COUNTER, KINDS], [COUNTER, KINDS[::-1]], True),
+        ([KINDS, NAMES], [KINDS, tuple("bacdef")], True),  # swapped within a category
+        ([KINDS, tuple("xyxyxy")], [KINDS], False),  # two factors with the same levels
+    ],
+)
+def test_labels_show_another_order_or_do_not(first, second, clashes):
+    assert bool(order_clash(first, second)) == bool(order_clash(second, first)) == clashes
+
+
+@pytest.mark.parametrize("name", ["compare", "cka", "cca", "cka_test", "predictivity", "rsa"])
+def test_a_shuffled_table_is_refused_in_python_too(rng, name):
+    X, names = rng.standard_normal((12, 3)), [f"picture {i}" for i in range(12)]
+    table, cube = pd.DataFrame(X, names), xr.DataArray(X, {"image": names}, ("image", "unit"))
+    function = getattr(readout, name)
+    assert repr(function(table, cube)) == repr(function(X, X))
+    with pytest.raises(ValueError, match=r"different orders \(row 0 is 'picture 0' in one"):
+        function(table, cube[::-1])
+    assert repr(function(table, np.asarray(cube[::-1]))) == repr(function(X, X[::-1]))
