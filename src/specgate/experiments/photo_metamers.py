@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from specgate.aliases import Floats
+from specgate.sources.photos.padding import without_padding
 from specgate.spectral import gate
 from specgate.store import open_dataset
 from specgate.synthesis.gradients import singular_values
@@ -16,13 +18,18 @@ MAX_CALLS = 200
 
 
 def run(photos: Path) -> xr.Dataset:
-    """Of more than two photographs the first two are used, and of large ones the middle."""
+    """The first two photographs are used, cut to the middle of their common size."""
     with open_dataset(photos) as collection:
-        pair = collection.isel(map=[0, 1])
-        middle = {axis: _middle(pair.sizes[axis]) for axis in ("y", "x")}
-        originals, names = pair["maps"].isel(middle).values, pair["photo"].values
+        whole = [without_padding(photo) for photo in collection["maps"][:2].values]
+        names = collection["photo"].values[:2]
+    height, width = np.minimum(np.minimum(*(photo.shape for photo in whole)), LARGEST_SIDE)
+    originals = np.array([_middle(photo, height, width) for photo in whole])
+    bounds = min(0, originals.min()), max(1, originals.max())  # a file of floats may pass white
     found = [
-        [metamer(each, other, own, max_calls=MAX_CALLS) for each in DESCRIPTORS.values()]
+        [
+            metamer(each, other, own, bounds=bounds, max_calls=MAX_CALLS)
+            for each in DESCRIPTORS.values()
+        ]
         for own, other in (originals, originals[::-1])
     ]
     images = np.array([[each.image for each in row] for row in found])
@@ -43,6 +50,6 @@ def run(photos: Path) -> xr.Dataset:
     )
 
 
-def _middle(length: int) -> slice:
-    first = max(0, (length - LARGEST_SIDE) // 2)
-    return slice(first, first + LARGEST_SIDE)
+def _middle(photo: Floats, height: int, width: int) -> Floats:
+    top, left = (photo.shape[0] - height) // 2, (photo.shape[1] - width) // 2
+    return photo[top : top + height, left : left + width]

@@ -6,10 +6,13 @@ it, where as many random ones would span almost none.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from specgate.aliases import Floats
+from specgate.synthesis.equations import Search
 from specgate.synthesis.restyling import blurs, from_planes, to_planes, with_statistics_of
 
 TONE_CURVES = 5
@@ -18,10 +21,8 @@ MOST_RANDOM = 96
 MOST_RANDOM_VALUES = 2**25
 
 
-def directions(
-    image: Floats, target: Floats | None, outputs: int, rng: np.random.Generator
-) -> Iterator[Floats]:
-    """Images of the shape of `image`: about 25, and more for colour or for many outputs."""
+def directions(image: Floats, search: Search, outputs: int) -> Iterator[Floats]:
+    """Images of the shape of `image`: about 30, and more for colour or for many outputs."""
     planes = to_planes(image)
     centered = planes - planes.mean((1, 2), keepdims=True)
     detail = list(_filtered(centered))
@@ -31,10 +32,15 @@ def directions(
         fixed.append(planes - planes.mean(0))
         for channel in np.eye(len(planes))[:, :, None, None]:
             fixed += [channel, channel * centered, channel * detail[0]]
-    if target is not None and outputs > FEW_OUTPUTS:
-        fixed += [matched - planes for matched in with_statistics_of(to_planes(target), planes)]
+    if search.original is not None:  # a metric's gradient is made of the distortion
+        distortion = planes - to_planes(search.original)
+        fixed += [distortion, *islice(_filtered(distortion), 0, None, 2)]
+    if search.target is not None and outputs > FEW_OUTPUTS:
+        fixed += [
+            matched - planes for matched in with_statistics_of(to_planes(search.target), planes)
+        ]
     count = min(2 * outputs, MOST_RANDOM, MOST_RANDOM_VALUES // image.size)
-    for direction in (*fixed, *_random(planes, fixed, count, rng)):
+    for direction in (*fixed, *_random(planes, fixed, count, search.rng)):
         yield from_planes(np.broadcast_to(direction, planes.shape), image.shape)
 
 
@@ -55,6 +61,7 @@ def _filtered(centered: Floats) -> Iterator[Floats]:
     slope[slope == 0] = 1
     yield divergence(down / slope, across / slope)
     yield from blurs(centered)
+    yield from (gaussian_filter1d(centered, 2, axis) for axis in (1, 2))
 
 
 def _tone_curves(planes: Floats) -> Iterator[Floats]:

@@ -34,7 +34,9 @@ class Search:
     contrast: float  # a typical deviation of a pixel, which sets the length of steps
     pixels: int
     rng: np.random.Generator
-    target: Floats | None = None  # lends its statistics to the directions of differences
+    # Directions are also made from these two, which are grey or in colour as the image is.
+    target: Floats | None = None
+    original: Floats | None = None  # if a descriptor is a metric of two images
     max_calls: int = 0
     calls: int = 0
     failure: str = ""  # the last time that a descriptor was undefined

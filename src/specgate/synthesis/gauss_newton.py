@@ -17,7 +17,8 @@ PATIENCE = 6  # Jacobians in a row that bring no progress
 ROUGH_ERROR = 1e-3  # enough while the image is still being moved toward the start
 APPROACHES = 12
 CORRECTIONS = 3  # single gradients, that stand in for a new Jacobian of many rows
-WORTHWHILE = 0.02  # the share of the distance from the start that another approach must promise
+# The share of the distance from the start that a slide must gain to earn another.
+WORTHWHILE_WITH_GRADIENTS, WORTHWHILE_BY_DIFFERENCES = 0.015, 0.004
 # A Jacobian is formed for this many equations at most, and with this many entries.
 MOST_WITH_GRADIENTS, MOST_BY_DIFFERENCES, MOST_ENTRIES = 256, 65, 2**26
 
@@ -173,42 +174,51 @@ class GaussNewton:
         return self.solve(self.best, jacobians=3, bold=False)
 
     def approach(self, solution: Point, start: Floats) -> Point:
-        """Step along the level set toward `start`, and back onto it, for as long as that pays."""
-        pull = 1.0
+        """Slide along the level set toward `start`, for as long as that pays."""
         with suppress(OutOfCalls):
             for _ in range(APPROACHES):
-                back = start - solution.image
-                distance = float(np.linalg.norm(back))
-                if distance == 0:
+                distance = np.linalg.norm(solution.image - start)
+                solution = self.slide(solution, start) if distance else solution
+                if np.linalg.norm(solution.image - start) >= (1 - _worthwhile(solution)) * distance:
                     break
-                model = self.model
-                if model and _dear_jacobian(solution):
-                    for _ in range(CORRECTIONS):
-                        step = model.step(solution, np.inf, toward=start)
-                        model.correct(solution, step.multipliers)
-                else:
-                    model = self.linearize(solution, along=(back,))
-                nearest = model.step(solution, np.inf, toward=start).image
-                if np.linalg.norm(nearest - start) > (1 - WORTHWHILE / 2) * distance:
-                    break
-                for _ in range(2):
-                    moved = solution.image + pull * (nearest - solution.image)
-                    trial = self.equations.at(self.search.clip(moved))
-                    if trial.defined:
-                        trial = self.restore(trial, model, distance / 2)
-                    gain = 1 - np.linalg.norm(trial.image - start) / distance
-                    if self.done(trial) and gain > 0:
-                        solution = trial
-                        break
-                    gain, pull = 0, pull / 3  # the level set curves away sooner
-                if gain < WORTHWHILE:
-                    break
+        return solution
+
+    def slide(self, solution: Point, start: Floats) -> Point:
+        """One step along the tangent and back onto the level set, if that ends nearer."""
+        back, model = start - solution.image, self.model
+        if model and _dear_jacobian(solution):
+            for _ in range(CORRECTIONS):
+                model.correct(solution, model.step(solution, np.inf, toward=start).multipliers)
+        else:
+            model = self.linearize(solution, along=(back,))
+        step, distance = model.step(solution, np.inf, toward=start), float(np.linalg.norm(back))
+        tangent, share = step.image - solution.image, 1.0
+        gain = 1 - np.linalg.norm(step.image - start) / distance
+        for attempt in range(3):
+            if share * gain < _worthwhile(solution) / 2:
+                break
+            trial = self.equations.at(self.search.clip(solution.image + share * tangent))
+            # The level set curves, and getting back onto it costs distance. The multipliers tell
+            # how much, and so where the parabola of the squared distance has its lowest point.
+            cost = -step.multipliers @ (model.weights * trial.residual)
+            if attempt == 0 and cost > step.length**2 / 4:
+                share = max(step.length**2 / (step.length**2 + 2 * cost), 0.1)
+                continue
+            if trial.defined:
+                trial = self.restore(trial, model, distance / 2)
+                if self.done(trial) and np.linalg.norm(trial.image - start) < distance:
+                    return trial
+            share /= 3
         return solution
 
 
 def _dear_jacobian(point: Point) -> bool:
     """Whether it costs many times what a single gradient does."""
     return point.has_gradients and len(point.residual) > 8
+
+
+def _worthwhile(point: Point) -> float:
+    return WORTHWHILE_WITH_GRADIENTS if point.has_gradients else WORTHWHILE_BY_DIFFERENCES
 
 
 def _excess(point: Point) -> float:

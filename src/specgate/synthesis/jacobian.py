@@ -48,7 +48,7 @@ class Differentiator:
         """Orthonormal rows. Pixels on a bound get rows of their own, which lead inward."""
         search = self.search
         inward = ((image <= search.low) * 1.0 - (image >= search.high)).ravel()
-        made = directions(image, search.target, outputs, search.rng)
+        made = directions(image, search, outputs)
         rows = np.stack([direction.ravel() for direction in (*made, *extra)])
         rows[:, np.flatnonzero(inward)] = 0
         gram = rows @ rows.T

@@ -17,11 +17,11 @@ from specgate.synthesis.pictures import (
     as_picture,
     check_calls,
     contrast_of,
+    in_colours_of,
     outside_message,
     share_outside,
 )
 from specgate.synthesis.quasi_newton import minimize
-from specgate.transforms.colour import in_colour, in_grey
 from specgate.usercode import silenced
 
 if TYPE_CHECKING:
@@ -176,9 +176,11 @@ class Problem:
         given = self.start if original is None else as_picture(original, "original", self.bounds)
         self.measures = measures_of(descriptor, given)
 
-        like_start = (in_colour if self.start.ndim == 3 else in_grey)(self.target[None])[0]
         contrast = contrast_of([self.start, self.target], self.bounds)
-        self.search = Search(*self.bounds, contrast, self.start.size, rng, like_start)
+        self.search = Search(*self.bounds, contrast, self.start.size, rng)
+        self.search.target = in_colours_of(self.start, self.target)
+        if any(measure.descriptor.reference for measure in self.measures):
+            self.search.original = in_colours_of(self.start, given)
         with silenced():
             if np.array_equal(given, self.start) and any(map(_infinite_at_best, self.measures)):
                 self.start = self.search.shaken(self.start, 0.01)
@@ -217,7 +219,7 @@ class Problem:
         converged = bool(np.all(np.less_equal(errors, tolerances)))
         if converged:
             reason = self._success(found, max(errors))
-        elif found.solved:
+        elif found.solved or self._drifted(found, matches):
             reason = "the descriptor gave another value when it was called again on the same image"
         else:
             reason = self._failure(found, obstacle)
@@ -250,6 +252,9 @@ class Problem:
                 raise UserError(f"on the start clipped to the bounds, {self.search.failure}")
         if here.solved:
             return here._replace(image=here.image.copy()), ""
+        if not np.ptp(here.image):  # a flat image has no structure to make directions from
+            shaken = equations.at(self.search.shaken(here.image, 0.01))
+            here = shaken if shaken.defined else here
         if jacobian_fits(here):
             solver = GaussNewton(equations)
             found = solver.nearest(here, self.start)
@@ -260,6 +265,12 @@ class Problem:
         return fit(equations, here), (
             f"{len(equations):,} numbers are too many to match without gradients; "
             "write the descriptor in PyTorch"
+        )
+
+    def _drifted(self, found: Point, matches: dict[str, Match]) -> bool:
+        return any(
+            abs(matches[goal.name].error - goal.error(value)) > goal.tolerance
+            for goal, (value, _) in zip(self.equations.goals, found.readings, strict=True)
         )
 
     def _success(self, found: Point, error: float) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from specgate.aliases import Floats
 from specgate.errors import UserError
 from specgate.tensors import as_array, is_tensor
+from specgate.transforms.colour import in_colour, in_grey
 
 Bounds: TypeAlias = tuple[float | None, float | None] | None
 
@@ -53,6 +54,10 @@ def as_picture(given: Any, role: str, bounds: tuple[float, float]) -> Floats:
     if values.dtype in (np.uint8, np.uint16) and bounds == (0, 1):
         picture /= np.iinfo(values.dtype).max
     return picture
+
+
+def in_colours_of(model: Floats, picture: Floats) -> Floats:
+    return (in_colour if model.ndim == 3 else in_grey)(picture[None])[0]
 
 
 def share_outside(picture: Floats, bounds: tuple[float, float]) -> float:

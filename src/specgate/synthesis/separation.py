@@ -19,6 +19,7 @@ from specgate.synthesis.pictures import (
     as_picture,
     check_calls,
     contrast_of,
+    in_colours_of,
     outside_message,
     share_outside,
 )
@@ -111,6 +112,8 @@ def separate(
 
     search = Search(*limits, contrast_of([image], limits), image.size, np.random.default_rng(seed))
     measures, noisy = [*holding, *moving], search.shaken(image, 0.1)
+    if any(measure.descriptor.reference for measure in measures):
+        search.original = in_colours_of(image, reference)
     with silenced(), np.errstate(all="ignore"):
         goals, readings = zip(
             *(m.pose(image, noisy, None, TOLERANCE) for m in measures), strict=True
