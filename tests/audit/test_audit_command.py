@@ -37,7 +37,7 @@ OUT = "my photos/audit"
 AUDIT = ["audit", "my photos", "--out", OUT, "--descriptor", "gate"]
 AUDIT += ["--descriptor", "code/mine.py:roughness"]
 STUDY = f"{OUT}/studies/my-photos"
-SUMMARIES = ["findings", "figures", "report"]
+SUMMARIES = ["findings", "figures", "value_figures", "report"]
 
 
 def lay_out(folder):

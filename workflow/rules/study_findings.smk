@@ -1,6 +1,6 @@
 # A study's verdicts, tables, figures and page.
 
-from specgate.report.study.contents import INPUT_FIGURES, MAP_FIGURES, METAMER_FIGURES, figure_names
+from specgate.report.study import contents
 
 
 def measured(study):
@@ -23,7 +23,7 @@ def evidence(study):
 
 def figures_of(study):
     own = STUDIES[study].study
-    return figure_names(bool(own.model), own.metamers)
+    return contents.figure_names(bool(own.model), own.metamers)
 
 
 def study_figure_files(name, study="{study}"):
@@ -126,9 +126,15 @@ rule study_channels:
         RUN
 
 
-study_figures("figures", MAP_FIGURES, STUDIES)
-study_figures("input_figures", INPUT_FIGURES, [n for n in STUDIES if STUDIES[n].study.model])
-study_figures("metamer_figure", METAMER_FIGURES, [n for n in STUDIES if STUDIES[n].study.metamers])
+# Two jobs, since nothing else is left for the other cores by now.
+study_figures("figures", contents.VERDICT_FIGURES, STUDIES)
+study_figures("value_figures", contents.VALUE_FIGURES, STUDIES)
+study_figures(
+    "input_figures", contents.INPUT_FIGURES, [n for n in STUDIES if STUDIES[n].study.model]
+)
+study_figures(
+    "metamer_figure", contents.METAMER_FIGURES, [n for n in STUDIES if STUDIES[n].study.metamers]
+)
 
 
 rule study_report:

@@ -158,7 +158,7 @@ def _run(stage: Stage) -> list[xr.Dataset]:
     """A dataset for each group. The workflow makes the same calls, in shards and on threads."""
     parts: list[list[Rows]] = []
     for batch in progress(stage.batches, stage.doing, stage.unit, len(stage.batches)):
-        parts.append(stage(batch, stage.maps.stored(batch)))
+        parts.append(stage(batch, stage.read(batch)))
     by_group = zip(*parts, strict=True)
     return [stage.dataset(joined(rows), number) for number, rows in enumerate(by_group)]
 

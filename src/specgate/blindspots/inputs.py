@@ -102,6 +102,9 @@ class InputResponder:
         self.maps, self.layers, self.groups, self.cases = images, layers, groups, cases
         self.batches = np.flatnonzero(images.index["status"].values == Status.USABLE).tolist()
 
+    def read(self, batch: int) -> Maps:
+        return self.maps.stored(batch)
+
     def __call__(self, batch: int, stored: Maps) -> list[Rows]:
         """For each group, a row for each channel of each layer, on one image."""
         seed = int(self.maps.index["seed"].values[batch])

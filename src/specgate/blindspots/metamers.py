@@ -43,6 +43,9 @@ class MetamerMaker:
         first, *others = (looks(as_floats(sample.stored(m)))[0] for m in candidates)
         self._start = candidates[1 + int(unlikeness(np.array(others) @ first).argmax())]
 
+    def read(self, batch: int) -> Maps:
+        return self.maps.stored(batch)
+
     def __call__(self, batch: int, stored: Maps) -> list[Rows]:
         made = []
         for group in self.groups:

@@ -7,25 +7,24 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from specgate.aliases import Maps
-from specgate.sources.indexed import IndexedMaps
-
 Rows: TypeAlias = dict[str, NDArray[Any]]  # every array has a row for each map
 Variables: TypeAlias = Mapping[str, tuple[tuple[str, ...], str]]  # axes after `map`; long name
 
 
 class Stage(Protocol):
-    """Work on some maps' batches, each of which can be done alone, in any process."""
+    """Work on batches of maps, each of which can be done alone, in any process."""
 
     doing: str
     unit: str
-    maps: IndexedMaps
 
     @property
     def batches(self) -> Sequence[int]: ...
 
-    def __call__(self, batch: int, stored: Maps) -> list[Rows]:
-        """What each group of descriptors gives on one batch, whose values are `stored`."""
+    def read(self, batch: int) -> Any:
+        """The batch's pixels. Only the caller's thread reads."""
+
+    def __call__(self, batch: int, stored: Any) -> list[Rows]:
+        """What each group of descriptors gives on one batch, whose pixels are `stored`."""
 
     def dataset(self, rows: Rows, number: int) -> xr.Dataset:
         """The rows of the group with this number, labelled."""

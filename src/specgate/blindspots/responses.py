@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
 
 import numpy as np
 import xarray as xr
@@ -17,7 +18,9 @@ from specgate.sources.index import Status, as_floats, status_of
 from specgate.sources.indexed import IndexedMaps
 from specgate.transforms.corruptions import contrast
 
-BLOCK_VALUES = 2**19  # cases of one shape are stacked, so that small maps cost few calls
+# Cases of one shape are stacked, so that they cost few calls. That is a copy, which pays only for
+# small maps unless a descriptor takes batches.
+BLOCK_VALUES, SMALL_BLOCK_VALUES = 2**19, 2**16
 MOST_TRIED = 8
 VARIABLES = {
     "value": (("case", "descriptor"), "the descriptor's value, or a vector's norm"),
@@ -46,6 +49,9 @@ class Responder:
         self.batches = range(sample.count)
         self._seeds = sample.index["seed"].values.tolist()
         self._lengths = [self._usual_length(group) for group in groups]
+
+    def read(self, batch: int) -> Maps:
+        return self.maps.stored(batch)
 
     def __call__(self, batch: int, stored: Maps) -> list[Rows]:
         rows: dict[int, Rows] = {}
@@ -88,7 +94,9 @@ class Responder:
         failure = np.full(count, "", object)
         changed = (self.cases.apply(case, original) for case in range(count))
         tallies = {n: _Tally(self.groups[n], F, count) for n in numbers}
-        for cases, block in _in_blocks(_evidence(changed, F, shared, failure)):
+        batched = any(self.groups[number].takes_batches for number in numbers)
+        most = BLOCK_VALUES if batched else SMALL_BLOCK_VALUES
+        for cases, block in _in_blocks(_evidence(changed, F, shared, failure), most):
             shared["unlikeness"][cases] = unlikeness(looks(block) @ look)
             for tally in tallies.values():
                 tally.add(cases, block)
@@ -179,14 +187,11 @@ def _evidence(
             yield case, G
 
 
-def _in_blocks(maps: Iterable[tuple[int, Floats]]) -> Iterator[tuple[list[int], Floats]]:
-    cases: list[int] = []
-    block: list[Floats] = []
-    for case, G in maps:
-        if block and (G.shape != block[0].shape or len(block) * G.size >= BLOCK_VALUES):
-            yield cases, np.array(block)
-            cases, block = [], []
-        cases.append(case)
-        block.append(G)
-    if block:
-        yield cases, np.array(block)
+def _in_blocks(maps: Iterable[tuple[int, Floats]], most: int) -> Iterator[tuple[list[int], Floats]]:
+    for _, alike in groupby(maps, lambda each: each[1].shape):
+        for case, G in alike:
+            if more := list(islice(alike, max(0, most // G.size - 1))):  # noqa: B031
+                cases, others = zip(*more, strict=True)
+                yield [case, *cases], np.array([G, *others])
+            else:
+                yield [case], G[None]

@@ -1,6 +1,7 @@
 """Each descriptor's value on each map."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import xarray as xr
@@ -11,6 +12,7 @@ from specgate.descriptors.group import Group
 from specgate.sources.index import Status, as_floats
 from specgate.sources.indexed import IndexedMaps
 
+RUN_PIXELS = 2**19
 VARIABLES = {
     "value": (("descriptor",), "the descriptor's value, or a vector's norm; NaN if it has none"),
     "failure": ((), "what went wrong"),
@@ -23,24 +25,33 @@ class Measurer:
     doing, unit = "measuring", "batch"
 
     def __init__(self, maps: IndexedMaps, groups: Sequence[Group]) -> None:
-        self.maps, self.groups, self.batches = maps, groups, range(maps.batch_count)
+        self.maps, self.groups = maps, groups
         self._finite = maps.index["status"].values != Status.NOT_FINITE
+        self._runs = _runs(maps)
+        self.batches = range(len(self._runs))
 
-    def __call__(self, batch: int, stored: Maps) -> list[Rows]:
-        positions = self.maps.positions(batch)
+    def read(self, batch: int) -> list[Maps]:
+        return [self.maps.stored(part) for part in self._runs[batch]]
+
+    def __call__(self, batch: int, stored: list[Maps]) -> list[Rows]:
+        run = self._runs[batch]
+        positions = np.arange(self.maps.starts[run.start], self.maps.starts[run.stop])
         finite = self._finite[positions]
-        usable = stored if finite.all() else stored[finite]
-        shown = {color: as_floats(usable, color) for color in {g.color for g in self.groups}}
+        shown = {}
+        for color in {group.color for group in self.groups}:
+            first, *others = (as_floats(part, color) for part in stored)
+            maps = np.concatenate([first, *others]) if others else first
+            shown[color] = maps if finite.all() else maps[finite]
         measured = []
         for group in self.groups:
             readings = group(shown[group.color])
             rows = {
-                "map": np.arange(positions.start, positions.stop),
-                "value": np.full((len(stored), len(group.names)), np.nan),
+                "map": positions,
+                "value": np.full((len(positions), len(group.names)), np.nan),
             }
             rows["value"][finite] = readings.values
             if group.can_fail:
-                rows["failure"] = np.full(len(stored), "", object)
+                rows["failure"] = np.full(len(positions), "", object)
                 rows["failure"][finite] = readings.failures
             measured.append(rows)
         return measured
@@ -48,3 +59,18 @@ class Measurer:
     def dataset(self, rows: Rows, number: int) -> xr.Dataset:
         names = ("descriptor", self.groups[number].names, {"long_name": "descriptor"})
         return as_dataset("Descriptors' values", rows, VARIABLES, descriptor=names)
+
+
+def _runs(maps: IndexedMaps) -> list[range]:
+    """Stored batches to measure together. Images are stored one by one, and many have one size."""
+    firsts, counts = maps.starts[:-1], np.diff(maps.starts)
+    heights, widths = (maps.index[side].values[firsts].tolist() for side in ("height", "width"))
+    starts: list[int] = []
+    shape, pixels = (0, 0), 0
+    for batch, (count, height, width) in enumerate(zip(counts, heights, widths, strict=True)):
+        more = int(count) * height * width
+        if (height, width) != shape or pixels + more > RUN_PIXELS:
+            starts.append(batch)
+            shape, pixels = (height, width), 0
+        pixels += more
+    return [range(*ends) for ends in pairwise([*starts, maps.batch_count])]

@@ -15,6 +15,9 @@ from specgate.spectral.centering import Centered, center
 from specgate.spectral.energy import neighbour_energy
 from specgate.spectral.operator import gate_from_concentration
 
+# NumPy lets other threads run only during a call that yields more singular values than this.
+GIL_VALUES = 500
+
 
 class Block:
     """Maps F of one shape, with the work that several descriptors share."""
@@ -95,6 +98,7 @@ class BuiltIn:
     array([[1., 3., 1.]])
     """
 
+    takes_batches = True
     can_fail = color = reference = own_distance = False
 
     def __init__(self, names: Iterable[str] | Mapping[str, str]) -> None:
@@ -105,7 +109,8 @@ class BuiltIn:
 
     def __call__(self, maps: Floats, originals: Floats | None = None) -> Readings:
         values = np.empty((len(maps), len(self.names)))
-        size = max(1, BLOCK_PIXELS // (maps.shape[1] * maps.shape[2]))
+        _, height, width = maps.shape
+        size = max(BLOCK_PIXELS // (height * width), 1 + GIL_VALUES // min(height, width))
         with np.errstate(all="ignore"):  # a ratio is undefined on a flat map
             for start in range(0, len(maps), size):
                 block = Block(maps[start : start + size])

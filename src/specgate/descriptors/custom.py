@@ -34,6 +34,7 @@ class Custom:
         self.color, self.reference = descriptor.color, descriptor.reference
         self.own_distance = descriptor.distance is not None
         self._caller, self._distance = Caller(descriptor), descriptor.distance
+        self.takes_batches = self._caller.takes_batches
 
     def __call__(self, maps: Floats, originals: Floats | None = None) -> Readings:
         originals = maps if originals is None else originals
@@ -53,7 +54,7 @@ class Custom:
 
     def _together(self, maps: Floats, originals: Floats) -> list[Outcome]:
         """Nothing if the batch fails, since the fault may lie with one map."""
-        if not self._caller.takes_batches or len(maps) < 2:
+        if not self.takes_batches or len(maps) < 2:
             return []
         try:
             return [self._checked(answer) for answer in self._caller(maps, originals)]

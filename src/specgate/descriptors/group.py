@@ -24,6 +24,7 @@ class Group(Protocol):
     names: list[str]
     descriptors: Sequence[object]  # for each name, the built-in name or the `Descriptor`
     can_fail: bool  # it is code that is not ours, which may raise and may not be thread-safe
+    takes_batches: bool
     color: bool  # it is shown R, G and B
     reference: bool  # it is a metric of two images
     own_distance: bool  # its values are not compared by the Euclidean distance

@@ -23,10 +23,6 @@ class IndexedMaps:
         self.batch_count = int(batches[-1]) + 1
         self.starts = np.searchsorted(batches, range(self.batch_count + 1))
 
-    def positions(self, batch: int) -> slice:
-        """Where a batch's maps are in the index."""
-        return slice(self.starts[batch], self.starts[batch + 1])
-
 
 def in_memory(
     batches: Iterable[Batch],

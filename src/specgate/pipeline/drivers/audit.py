@@ -1,10 +1,10 @@
 """The driver for an audit's stages, which runs one in shards and on threads."""
 
 from collections.abc import Callable
+from typing import Any
 
 import xarray as xr
 
-from specgate.aliases import Maps
 from specgate.blindspots.observations import Stage
 from specgate.pipeline.drivers.datasets import provenance_attributes
 from specgate.pipeline.drivers.dividing import in_threads, shard_of
@@ -27,10 +27,10 @@ def stage(
     work = step(**job.inputs, **job.arguments)
     batches = [work.batches[i] for i in shard_of(len(work.batches), shard, shards)]
 
-    def run(read: tuple[int, Maps]) -> xr.Dataset:
+    def run(read: tuple[int, Any]) -> xr.Dataset:
         (rows,) = work(*read)
         return work.dataset(rows, 0)
 
-    parts = in_threads(run, ((batch, work.maps.stored(batch)) for batch in batches), job.threads)
+    parts = in_threads(run, ((batch, work.read(batch)) for batch in batches), job.threads)
     counted = progress(parts, work.doing, work.unit, len(batches))
     write_dataset(job.outputs["dataset"], counted, provenance_attributes(job))

@@ -1,13 +1,13 @@
 """Which figures an audit has. Planning a run reads this, so it imports nothing."""
 
-MAP_FIGURES = ("matrix", "curves", "collisions", "agreement", "layers")
+VERDICT_FIGURES = ("matrix", "curves")
+VALUE_FIGURES = ("collisions", "agreement", "layers")
 INPUT_FIGURES = ("inputs", "channels")
 METAMER_FIGURES = ("metamers",)
 
 
 def figure_names(network: bool, metamers: bool) -> list[str]:
-    return [
-        *MAP_FIGURES,
-        *(INPUT_FIGURES if network else ()),
-        *(METAMER_FIGURES if metamers else ()),
-    ]
+    names = [*VERDICT_FIGURES, *VALUE_FIGURES]
+    names += INPUT_FIGURES if network else ()
+    names += METAMER_FIGURES if metamers else ()
+    return names

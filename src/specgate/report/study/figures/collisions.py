@@ -6,6 +6,8 @@ spread. Both values stand below a pair. Each picture is drawn square; one that d
 black and white is stretched from its lowest value to its highest.
 """
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
@@ -16,6 +18,7 @@ from specgate.report.style import PAGE_WIDTH
 
 # In units of a picture's side.
 STEP, PAIR, BLOCK, ROW = 1.03, 2.2, 4.6, 1.72
+AS_THEY_ARE: dict[str, Any] = {"aspect": "auto", "interpolation": "none"}  # quickest in a PDF
 MISSING = ["no blind spot\nchanges the picture", "no such pair\nwas found"]
 
 
@@ -43,7 +46,7 @@ def draw(findings: xr.Dataset) -> Figure:
                 continue
             for member, picture in enumerate(pictures[d, p]):
                 extent = (x + member * STEP, x + member * STEP + 1, top + 1, top)
-                axes.imshow(picture, cmap="gray", vmin=0, vmax=255, extent=extent, aspect="auto")
+                axes.imshow(picture, cmap="gray", vmin=0, vmax=255, extent=extent, **AS_THEY_ARE)
             lines = [collision_values(findings, d, p)]
             lines += shortened([case_name(findings, cases[d, p])], 40) if cases[d, p] else []
             axes.text(x, top + 1.05, "\n".join(lines), va="top", size=6)
