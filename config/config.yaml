@@ -128,3 +128,5 @@ metamers: {}
 figures:
   dpi: 200
   formats: [png, pdf]     # and svg; png is always made, for the report
+
+custom: {}                # any keys, for rules of your own (docs/extending.md)

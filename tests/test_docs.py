@@ -62,7 +62,9 @@ def test_the_figure_and_the_experiment_that_the_docs_add(checkout):
     for path, code in blocks:
         with (checkout.root / path).open("a") as file:
             file.write(code)
-    assert checkout.stale_rules() == {"figure_bound", "power", "report", "crate"}
+    added = {"first_claims", "excerpt", "figure_bound", "power"}
+    assert checkout.stale_rules() == added | {"report", "crate"}
     checkout.snakemake()
+    assert (checkout.results / "tables/excerpt.txt").read_text().count(" | ") == 5
     assert "experiments/patches/power.nc" in checkout.records()
     assert "None lies above the diagonal" in (checkout.results / "report.html").read_text()
