@@ -118,5 +118,5 @@ def test_killing_either_side_ends_all_that_the_job_started(start_job):
 def test_the_warm_process_has_an_off_switch(monkeypatch):
     monkeypatch.setenv("SPECGATE_WARM", "0")
     monkeypatch.delenv(supervisor.ADDRESS_VARIABLE, raising=False)
-    warm.start()
+    warm.start.__wrapped__()
     assert supervisor.connect_to_warm_process() is None

@@ -1,8 +1,12 @@
 # The settings, and the words that the other rule files are written in.
 
+import gc
 import os
 import sys
 from pathlib import Path
+
+# Snakemake's imports make no garbage, and looking for some among them would take 0.3 s.
+gc.freeze()
 
 HOME = Path(workflow.basedir)
 

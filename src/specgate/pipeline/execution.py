@@ -24,7 +24,7 @@ from specgate.pipeline.late_imports import late_imports
 from specgate.provenance.files import HashCache, sha256_of, size_of, stamp_of
 from specgate.provenance.fingerprint import locate
 from specgate.provenance.records import Origin, Results, new_record
-from specgate.provenance.revision import revision
+from specgate.provenance.revision import REVISION_VARIABLE, revision
 from specgate.provenance.spec import Named, Spec, flatten
 from specgate.provenance.status import Fault, origin_of_input
 
@@ -71,7 +71,7 @@ def run(
             (scratch / output).replace(results.root / output)
     if any(path.suffix == ".py" for path in files.values()):
         origins |= late_imports(results.root, sources, loaded, started)
-    commit, dirty = revision()
+    commit, dirty = json.loads(os.environ.get(REVISION_VARIABLE, "[]")) or revision()
     for output, digest in digests.items():
         size = size_of(results.root / output)
         record = new_record(spec, output, digest, size, origins, started, time.time() - started)

@@ -18,7 +18,9 @@ from specgate.pipeline.planner import Planner, bring_back_from_the_future
 from specgate.pipeline.snakemake_internals import RuleJob
 from specgate.pipeline.survey import todays_specs
 from specgate.provenance.files import size_of
+from specgate.provenance.imports import SOURCES
 from specgate.provenance.records import new_record
+from specgate.provenance.revision import REVISION_VARIABLE, revision
 from specgate.provenance.spec import flatten
 from specgate.provenance.status import Fault, origin_of_input
 
@@ -31,8 +33,12 @@ def attach(planner: Planner, when_idle: Callable[[], None]) -> None:
     `onstart` and the like are left to the rule files, since a workflow can have only one of each.
     """
     engine = planner.engine
+    if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 (there may be no home)
+        # Or each job would warn, and search for the fonts again.
+        os.environ.setdefault("MPLCONFIGDIR", str(planner.results.scratch.resolve() / "matplotlib"))
     if listing := os.environ.get(SURVEY_VARIABLE):
         engine.when_parsed(partial(_survey, planner, Path(listing)))
+    engine.when_parsed(partial(_warm_up_if_all_is_to_do, planner))
     engine.when_planned(partial(_planned, planner, when_idle))
     engine.when_job_finished(partial(_record_if_ordinary, planner))
     if unlock := os.environ.pop(WORKSPACE_VARIABLE, None):
@@ -44,6 +50,13 @@ def _survey(planner: Planner, listing: Path) -> None:
         lines = [json.dumps(spec.as_json()) + "\n" for spec in todays_specs(planner.steps)]
         listing.write_text("".join(lines), encoding="utf-8")
     sys.exit(0)
+
+
+def _warm_up_if_all_is_to_do(planner: Planner) -> None:
+    """Then the warm process can import its libraries while the jobs are planned."""
+    engine = planner.engine
+    if engine.is_running_jobs and engine.is_local and not planner.results.record_folder.exists():
+        warm.start()
 
 
 def _planned(planner: Planner, when_idle: Callable[[], None]) -> None:
@@ -61,8 +74,10 @@ def _planned(planner: Planner, when_idle: Callable[[], None]) -> None:
                 raise planner.results.unwritable(error) from None
         if not pending:
             when_idle()
-        elif engine.is_local and sum(map(bool, map(planner.steps.of, pending))) >= FEWEST_WARM_JOBS:
+            return
+        if engine.is_local and sum(map(bool, map(planner.steps.of, pending))) >= FEWEST_WARM_JOBS:
             warm.start()
+        os.environ[REVISION_VARIABLE] = json.dumps(revision())
 
 
 def _prepare(planner: Planner, pending: dict[RuleJob, list[str]]) -> None:
@@ -81,10 +96,8 @@ def _prepare(planner: Planner, pending: dict[RuleJob, list[str]]) -> None:
     for name in reads - writes:
         if not name.startswith("../"):
             bring_back_from_the_future(results.root / name)
-    if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 (there may be no home)
-        # Or each job would warn, and search for the fonts again.
-        os.environ.setdefault("MPLCONFIGDIR", str(results.scratch.resolve() / "matplotlib"))
     planner.hash_of.save()  # for the jobs
+    SOURCES.save(results.import_cache)
     engine = planner.engine
     Invocation.of(engine.home, engine.configfiles, engine.overrides, results).save(results)
 

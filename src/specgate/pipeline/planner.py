@@ -19,6 +19,7 @@ from specgate.pipeline.ownership import refuse_users_files
 from specgate.pipeline.snakemake_internals import Engine, RuleJob, ancient, timekeeper
 from specgate.pipeline.steps import Step, Steps
 from specgate.provenance.files import HashCache, write_json
+from specgate.provenance.imports import SOURCES
 from specgate.provenance.records import Record, Results
 from specgate.provenance.spec import Spec, flatten
 from specgate.provenance.status import Fault, check_bytes, why_stale
@@ -30,6 +31,7 @@ class Planner:
         self.engine = engine
         self.results = Results(Path(results_dir))
         self.hash_of = HashCache(self.results.hash_cache)
+        SOURCES.load(self.results.import_cache)
         self.steps = Steps(engine, self.results, self.hash_of)
         self.path = self.steps.path
         self.checked: Callable[[str], Record | Fault] = cache(

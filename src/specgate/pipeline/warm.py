@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -34,6 +35,7 @@ LIBRARIES = [
 ]
 
 
+@cache
 def start() -> None:
     """Start the process for the jobs that this one launches. It ends when this one does."""
     # Elsewhere than on Linux, system libraries do not survive a fork.

@@ -2,10 +2,14 @@
 
 import ast
 import hashlib
+import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from specgate.provenance.files import sha256_of, write_whole
 
 
 class Use(NamedTuple):
@@ -19,14 +23,43 @@ class Source(NamedTuple):
     sha256: str
     uses: list[Use]
     imported: list[tuple[str, Use]]  # each name that `from ... import` binds, and what it is
-    assigned: set[str]  # at the top level
+    assigned: list[str]  # at the top level
     is_lazy: bool  # a package whose `__getattr__` imports on demand
     only_reexports: bool
 
 
-@cache
-def read_source(path: Path, module: str) -> Source:
-    content = path.read_bytes()
+class SourceCache:
+    """What was found in each file, by its hash. Parsing them all would slow every run."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Any] = {}
+        self._grew = False
+
+    def load(self, store: Path) -> None:
+        with suppress(OSError, ValueError, AttributeError):
+            # Another version of this module may find other things.
+            self._known |= json.loads(store.read_bytes()).get(sha256_of(Path(__file__)), {})
+
+    def save(self, store: Path) -> None:
+        if self._grew:
+            with suppress(OSError):  # losing the cache only costs time
+                write_whole(store, json.dumps({sha256_of(Path(__file__)): self._known}).encode())
+
+    def read(self, path: Path, module: str) -> Source:
+        content, key = path.read_bytes(), f"{module} {path.name}"
+        if self._known.get(key, [""])[0] != hashlib.sha256(content).hexdigest():
+            self._known[key], self._grew = _parse(content, path, module), True
+        sha256, uses, imported, *rest = self._known[key]
+        uses = [Use(origin, tuple(attributes)) for origin, attributes in uses]
+        imported = [(name, Use(use[0], tuple(use[1]))) for name, use in imported]
+        return Source(sha256, uses, imported, *rest)
+
+
+SOURCES = SourceCache()
+read_source = cache(SOURCES.read)
+
+
+def _parse(content: bytes, path: Path, module: str) -> Source:
     tree, is_package = ast.parse(content, path), path.name == "__init__.py"
     package = module.split(".")[: None if is_package else -1]
     functions = {node.name for node in tree.body if isinstance(node, ast.FunctionDef)}
@@ -51,7 +84,7 @@ def read_source(path: Path, module: str) -> Source:
         hashlib.sha256(content).hexdigest(),
         uses,
         imported,
-        set(map(ast.unparse, assigned)),
+        list(map(ast.unparse, assigned)),
         is_package and "__getattr__" in functions,
         is_package and all(map(_defines_nothing, tree.body)),
     )

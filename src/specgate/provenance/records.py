@@ -94,6 +94,7 @@ class Results:
         self.invocation = self.record_folder / ".invocation.json"
         self.scratch = root / ".specgate"
         self.hash_cache = self.scratch / "hashes.json"
+        self.import_cache = self.scratch / "imports.json"
 
     @classmethod
     def holding(cls, path: Path) -> tuple["Results", str]:

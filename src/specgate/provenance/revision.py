@@ -5,6 +5,9 @@ import subprocess
 
 from specgate.provenance.fingerprint import SOURCE_ROOT
 
+# The planner asks git once, and tells its jobs.
+REVISION_VARIABLE = "SPECGATE_REVISION"
+
 
 def revision() -> tuple[str | None, bool | None]:
     """The commit, and whether tracked files differ from it. None stands for unknown."""
