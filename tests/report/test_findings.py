@@ -25,6 +25,11 @@ def test_a_gain_of_zero_is_told_apart_from_the_others():
     assert "zero" not in " ".join(found([1, 2]))
 
 
+def test_a_gain_that_rounding_swallows_is_named():
+    data = affine.run(MAPS, gains=[1, 1e-30], offsets=[0, 2], centering="paper")
+    assert "most at gain 1e-30 and offset 2," in " ".join(findings.gain_and_offset(data))
+
+
 def test_contrast_vanishes_only_on_an_offset():
     def found(offset):
         settings = {"exponents": [18, 0, 14], "threshold": 1e-6, "centering": "paper"}

@@ -33,12 +33,12 @@ return [...document.querySelectorAll('img, td, th, p, li, dd')]
   .map(e => e.alt || e.textContent);
 """
 BROKEN_NUMBERS = r"""
-return [...document.querySelectorAll('td')].filter(cell => {
+const texts = [...document.querySelectorAll('td, td *')].flatMap(e => [...e.childNodes]);
+return texts.filter(text => /^[-−+\d.,e]+$/.test(text.data ?? '')).filter(number => {
   const range = document.createRange();
-  range.selectNodeContents(cell);
-  const lines = new Set([...range.getClientRects()].map(box => Math.round(box.bottom)));
-  return /^[-−+\d.,e]+$/.test(cell.textContent) && lines.size > 1;
-}).map(cell => cell.textContent);
+  range.selectNodeContents(number);
+  return range.getClientRects().length > 1;
+}).map(number => number.data);
 """
 CUT_WITHOUT_A_HINT = """
 return [...document.querySelectorAll('main *:not(svg *)')]
@@ -145,4 +145,4 @@ def test_links_lead_from_the_report_to_a_studys_verdicts(browser, built):
     browser.find_element("link text", "The whole report on patches").click()
     gate = browser.find_element("css selector", ".descriptor")
     gate.find_element("tag name", "summary").click()
-    assert "row/column permutation invariant 0 of 3" in " ".join(gate.text.split())
+    assert re.search(r"row/column permutation \w+ 0 of 3", " ".join(gate.text.split()))

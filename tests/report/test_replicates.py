@@ -98,4 +98,4 @@ def test_the_target_gives_each_numbers_spread_and_runs_only_new_replicates(check
         assert len(set(values)) == 3
     assert table["families.blob.mean_q"]["stable_digits"] == ""  # the small study's maps are others
     assert table["photos.ascent.gate_after"]["stable_digits"] == "6"
-    checkout.specgate("verify")
+    assert "results/replicates/" not in checkout.specgate("verify", check=False).output

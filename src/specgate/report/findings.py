@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import xarray as xr
 
 from specgate.report.families import families_in
 from specgate.report.summaries import by_amplitude, largest
 from specgate.report.table import markdown_text
 from specgate.report.wording import counted
+
+NOTICEABLE = 1e-9  # a change of the gate that its last few digits cannot explain
 
 
 def paper_findings(
@@ -44,10 +47,17 @@ def gain_and_offset(affine: xr.Dataset) -> Iterator[str]:
             f"{largest(kept['gate_change']):.2g}. Without centering it moved by up to "
             f"{largest(kept['uncentered_gate_change']):.2g}."
         )
+        changes = abs(kept["gate_change"].values).max(axis=0)
+        if changes.max() > NOTICEABLE:
+            i, j = np.unravel_index(changes.argmax(), changes.shape)
+            yield (
+                f"The centered gate moved most at gain {kept['gain'].values[i]:g} and offset "
+                f"{kept['offset'].values[j]:g}, where rounding wears the map's contrast away."
+            )
     if is_zero.any():
         yield (
-            "A gain of zero flattens the map, and is the one gain that the gate does not ignore: "
-            f"there it moved by up to {largest(affine['gate_change'].isel(gain=is_zero)):.2g}."
+            "A gain of zero flattens the map, and so is outside the paper's invariance: "
+            f"there the gate moved by up to {largest(affine['gate_change'].isel(gain=is_zero)):.2g}."
         )
 
 
