@@ -1,4 +1,4 @@
-"""Setting up on other machines. `make --dry-run` shows what would be done, with stand-in Pythons."""
+"""Setting up on other machines. `make --dry-run` shows what it would do with stand-in Pythons."""
 
 import shutil
 import subprocess

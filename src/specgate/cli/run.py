@@ -36,7 +36,8 @@ def add_to(commands: Commands) -> None:
 def run(options: Namespace) -> int:
     from specgate.pipeline.workspace import Workspace
 
-    configfiles, targets = [], []
+    configfiles: list[Path] = []
+    targets: list[str] = []
     for first, *others in options.configfile:
         configfiles += [Path(first), *map(Path, filter(_is_config, others))]
         targets += filterfalse(_is_config, others)

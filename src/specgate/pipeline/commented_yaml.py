@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import yaml
 
@@ -58,7 +58,7 @@ def _edits(node: yaml.Node, old: dict[Any, Any], new: dict[Any, Any]) -> Iterato
     yield _Edit(range(end, end), indent, {k: v for k, v in new.items() if k not in old})
 
 
-def _is_block_mapping(node: yaml.Node | None) -> bool:
+def _is_block_mapping(node: yaml.Node | None) -> TypeGuard[yaml.MappingNode]:
     return isinstance(node, yaml.MappingNode) and not node.flow_style
 
 

@@ -56,7 +56,7 @@ def _check_extent(path: Path, content: bytes) -> None:
     sizes: dict[str | None, int] = {}
     unclosed: list[tuple[str | None, int]] = []  # each anchor, and the count where it began
     for event in yaml.parse(content, Loader):
-        where = f"{path}, line {event.start_mark.line + 1}"
+        where = f"{path}, line {event.start_mark.line + 1}" if event.start_mark else path
         if isinstance(event, yaml.AliasEvent):
             if event.anchor in dict(unclosed):
                 raise UserError(f"{where}: the alias *{event.anchor} refers to itself")

@@ -23,7 +23,7 @@ def plan_code(reference: str, settings: Settings) -> UserCode:
     where = parse_reference(reference).where
     is_file = where.endswith(".py")
     root, module = _file(where, settings) if is_file else _module(where, settings)
-    roots = (root, SOURCE_ROOT) if root else (SOURCE_ROOT,)
+    roots: tuple[Path, ...] = (root, SOURCE_ROOT) if root else (SOURCE_ROOT,)
     try:
         # A package of the user's may also be on PYTHONPATH, or installed in editable mode.
         while more := set(map(_own_root, closure([module], roots)[1])) - {None, *roots}:

@@ -63,7 +63,7 @@ def lay_out(parents: Mapping[str, list[str]], width_of: Callable[[str], float]) 
             for lane in route[1:-1]
             for side in (0, widths[lane.column])
         ]
-        downward = [(x0 + width / 2, y0), (x0 + width / 2, y1)]
+        downward: list[tuple[float, float]] = [(x0 + width / 2, y0), (x0 + width / 2, y1)]
         lines[parent, name] = downward if x0 == x1 else [(x0 + width, y0), *lanes, (x1, y1)]
     height = max(top[slot] + slot.height for slot in slots)
     return Layout(boxes, lines, left[-1] + widths[-1] + MARGIN, height)

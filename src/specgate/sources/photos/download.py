@@ -54,7 +54,7 @@ def download(
             raise UserError(f"the photograph {name} is refused: {mismatch}") from None
 
 
-def _retry_after(response: requests.Response) -> float:
+def _retry_after(response: Any) -> float:
     """The seconds that the server asks to be left alone, whether it gives a number or a date."""
     try:
         return Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
