@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -38,7 +37,7 @@ def output_eps(answers: Sequence[NDArray[Any] | None]) -> float:
         if answer is None or answer.dtype.kind in "biu":
             continue
         if answer.itemsize < 8:
-            found = np.fmin(found, float(ml_dtypes.finfo(answer.dtype).eps))
+            found = np.fmin(found, float(np.spacing(answer.dtype.type(1))))  # bfloat16 too
             continue
         with np.errstate(over="ignore"):
             if (answer.astype(np.float32) != answer).any():

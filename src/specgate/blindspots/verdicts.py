@@ -63,7 +63,7 @@ def verdicts(
         failure = _failures(responses, failed, [0, *cases], name_of)
         if not np.isnan(change[:, cases]).all():
             cell = _measured(change[:, cases], scale, negligible)
-        elif failure.count:
+        elif failure.maps:
             cell = Cell("fails")
         elif changed[:, cases].any():
             cell = Cell("invariant", vacuous=True, note=ALL_FLAT)
@@ -74,7 +74,7 @@ def verdicts(
         notes = [cell.note, caveats[cases[0]] if blind else "", failure.note]
         cells[name] = cell._replace(
             note="; ".join(filter(None, notes)),
-            failed_maps=failure.count,
+            failed_maps=failure.maps,
             failure=failure.note,
             turned_flat=int(flat[:, cases].any(axis=1).sum()),
         )
@@ -126,7 +126,7 @@ def _unrepeatable(responses: xr.Dataset, scale: Scale, name_of: Callable[[int], 
 
 
 class _Failures(NamedTuple):
-    count: int  # of maps
+    maps: int
     note: str
 
 

@@ -6,8 +6,8 @@ Each takes one map (H, W) or (H, W, 3) that is not flat.
 from io import BytesIO
 
 import numpy as np
+import scipy  # which imports ndimage only when it is used
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
 from specgate.aliases import Floats
 
@@ -19,7 +19,7 @@ def contrast(F: Floats) -> float:
 
 def blur(F: Floats, pixels: float) -> Floats:
     """A Gaussian blur, with the map mirrored at its edges."""
-    return gaussian_filter(F, pixels, axes=(0, 1))
+    return scipy.ndimage.gaussian_filter(F, pixels, axes=(0, 1))
 
 
 def gamma(F: Floats, exponent: float) -> Floats:

@@ -1,7 +1,7 @@
 """Changes of where one map's pixels are. A map is (H, W) or (H, W, 3)."""
 
 import numpy as np
-from scipy import ndimage
+import scipy  # which imports ndimage only when it is used
 
 from specgate.aliases import Floats
 
@@ -25,7 +25,7 @@ def pixel_shuffle(F: Floats, share: float, rng: np.random.Generator) -> Floats:
 
 def rotation(F: Floats, degrees: float) -> Floats:
     """Turn about the centre, with linear interpolation. The corners are filled by mirroring."""
-    turned = ndimage.rotate(F, degrees, reshape=False, order=1, mode="reflect")
+    turned = scipy.ndimage.rotate(F, degrees, reshape=False, order=1, mode="reflect")
     return turned.clip(F.min(), F.max())  # against rounding
 
 
@@ -42,8 +42,8 @@ def resampled(F: Floats, shape: tuple[int, ...]) -> Floats:
     if F.ndim == 3:
         return np.stack([resampled(plane, shape) for plane in np.moveaxis(F, 2, 0)], axis=2)
     factors = np.divide(shape[:2], F.shape)
-    smooth = ndimage.gaussian_filter(F, np.maximum(0, (1 / factors - 1) / 2))
-    scaled = ndimage.zoom(smooth, factors, order=1, mode="reflect", grid_mode=True)
+    smooth = scipy.ndimage.gaussian_filter(F, np.maximum(0, (1 / factors - 1) / 2))
+    scaled = scipy.ndimage.zoom(smooth, factors, order=1, mode="reflect", grid_mode=True)
     return scaled.clip(F.min(), F.max())
 
 

@@ -1,8 +1,8 @@
 """Divide an experiment's work among shards, and a shard's among threads."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -27,7 +27,10 @@ def in_threads(function: Callable[[T], R], items: Iterable[T], threads: int) -> 
     if threads == 1:  # a user's code stays on the main thread
         yield from map(function, items)
         return
-    items = iter(items)
     with ThreadPoolExecutor(threads) as pool:
-        while few := list(islice(items, threads)):
-            yield from pool.map(function, few)
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > threads:  # one waits its turn, so that no thread waits for the reader
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)

@@ -41,7 +41,7 @@ def input_sentence(row: xr.Dataset) -> str:
     moved, median = row["input_share_moved"].values, row["input_median_effect"].values
     if np.isnan(moved).all():
         return "has no values to compare."
-    tested, seen = ~np.isnan(moved).all(axis=0), (moved > 0).any(axis=0)
+    tested, seen = np.array([~np.isnan(moved).all(axis=0), (moved > 0).any(axis=0)])
     on_maps = {cell.transformation for cell in words.cells(row) if words.verdict(cell) == "blind"}
     layers = row["layer"].values.tolist()
     parts = []

@@ -64,8 +64,9 @@ def grid(
         axes.axhline(y - 0.5, color=INK, linewidth=0.6)
     axes.invert_yaxis()
     axes.xaxis.tick_top()
-    slanted = {"rotation": SLANT, "rotation_mode": "anchor", "ha": "left", "va": "center"}
-    axes.set_xticks(range(len(columns)), columns, **slanted)
+    axes.set_xticks(range(len(columns)), columns, rotation=SLANT, ha="left", va="center")
+    for label in axes.get_xticklabels():
+        label.set(rotation_mode="anchor")
     axes.set_yticks(range(len(rows)), rows)
     axes.tick_params(length=0, pad=5, labelsize=LABEL_SIZE)
     if legend:
