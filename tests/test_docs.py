@@ -40,7 +40,7 @@ def test_links():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["configuration", "provenance", "readouts"])
+@pytest.mark.parametrize("page", ["configuration", "provenance", "replication", "readouts"])
 def test_commands(checkout, page):
     X = np.random.default_rng(0).standard_normal((30, 4))
     np.save(checkout.root / "before.npy", X)
