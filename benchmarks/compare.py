@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.distance import pdist
 from timing import best_seconds, print_table
 
 from specgate import readout
@@ -53,7 +54,7 @@ def layer_rows(networks: str, x_widths: list[int], y_widths: list[int]) -> Itera
 
 def interval_rows() -> Iterator[Row]:
     X, Y = layers(100, [512, 384], 1).values()
-    what = "the interval of CKA at 100×512 / rsatoolbox's bootstrap of 1,000 samples"
+    what = "the interval of CKA at 100×512 / rsatoolbox's bootstrap of stimuli, 1,000 times"
     try:
         import rsatoolbox
     except ImportError:
@@ -61,11 +62,11 @@ def interval_rows() -> Iterator[Row]:
         return
 
     def bootstrap() -> None:
-        # Whitened cosine similarity of squared Euclidean distances is linear CKA.
-        x, y = (rsatoolbox.rdm.calc_rdm(rsatoolbox.data.Dataset(each)) for each in (X, Y))
+        # The plain cosine is its cheapest score. The whitened one, which is CKA, costs more.
+        x, y = (rsatoolbox.rdm.RDMs(pdist(each, "sqeuclidean")[None]) for each in (X, Y))
         model = rsatoolbox.model.ModelFixed("x", x)
         rsatoolbox.inference.eval_bootstrap_pattern(
-            model, y, method="cosine_cov", N=1000, boot_noise_ceil=False
+            model, y, method="cosine", N=1000, boot_noise_ceil=False
         )
 
     ours = best_seconds(

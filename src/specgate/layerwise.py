@@ -25,7 +25,7 @@ class _Plot(DatasetPlotAccessor):
             return draw(self._ds)
 
 
-class LayerPairs(xr.Dataset):
+class LayerPairs(xr.Dataset):  # type: ignore[no-untyped-call]
     """A Dataset on the dimensions x and y, whose `plot()` draws all pairs."""
 
     __slots__ = ()

@@ -92,6 +92,15 @@ def test_p_is_uniform_under_independence(rng, features):
     assert stats.chisquare(fifths).pvalue > 0.01
 
 
+def test_a_part_of_the_stimuli_gives_the_chance_level_of_its_size(rng):
+    X, noise = rng.standard_normal((2, 400, 30))
+    whole = readout.cka_test(X, X + noise, permutations=400)
+    part = readout.cka_test(X, X + noise, permutations=400, max_shuffled=50)
+    assert (part.value, part.low, part.p) == (whole.value, whole.low, 1 / 401)
+    for test, M in ((whole, 400), (part, 50)):
+        assert test.chance == pytest.approx(1.645 * np.sqrt(2 / (M * (M - 3))), rel=0.2)
+
+
 def test_p_counts_ties_as_the_exact_test_does():
     X, Y = np.array([[0.0, 0, 0, 1, 1, 1], [0, 0, 0, 0.1, 0.1, 0.1]])[..., None]
     scores = np.array([plain_cka(X, Y[list(order)]) for order in itertools.permutations(range(6))])
@@ -126,7 +135,7 @@ def test_equal_representations_and_lone_pairs_get_sound_intervals(rng):
 def test_many_stimuli_need_no_square_matrix(rng):
     X, Y = rng.standard_normal((2, 10_000, 4))
     tracemalloc.start()
-    readout.cka_test(X, Y, permutations=5)
+    readout.cka_test(X, Y, permutations=5, max_shuffled=None)
     readout.predictivity(X, Y)
     readout.rsa(X, Y, max_pairs=100_000)
     peak = tracemalloc.get_traced_memory()[1]

@@ -11,14 +11,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from specgate.aliases import Floats
-from specgate.readout.alignment import FEWEST_TO_TEST, cka_tests
+from specgate.readout.alignment import FEWEST_TO_TEST, MAX_SHUFFLED, cka_tests
 from specgate.readout.distances import MAX_PAIRS, RankedDistances
 from specgate.readout.prediction import FEWEST_TO_PREDICT, predictivities
 from specgate.readout.resampling import stimulus_groups
 
 CONFIDENCE = 0.95
 FOLDS = 5
-MOST_SHUFFLED = 2_000  # stimuli. With so many, chance gives a CKA of about 0.001.
 ROUGH_UNDER = 30  # stimuli
 
 Variables: TypeAlias = dict[str, tuple[Any, ...]]
@@ -27,8 +26,7 @@ Variables: TypeAlias = dict[str, tuple[Any, ...]]
 def alignment(xs: list[Floats], ys: list[Floats], permutations: int, seed: int) -> Variables:
     tests = []
     if len(xs[0]) >= FEWEST_TO_TEST:
-        options: dict[str, Any] = {"confidence": CONFIDENCE, "most_shuffled": MOST_SHUFFLED}
-        rows = cka_tests(xs, ys, permutations=permutations, seed=seed, **options)
+        rows = cka_tests(xs, ys, confidence=CONFIDENCE, permutations=permutations, seed=seed)
         tests = [test for row in rows for test in row]
     fields = {
         "low": "low end of the 95% interval of unbiased CKA",
@@ -91,9 +89,9 @@ def sampling_notes(x: Floats, y: Floats) -> Iterator[str]:
         yield f"An interval needs {FEWEST_TO_TEST} stimuli, and a prediction {FEWEST_TO_PREDICT}."
     if FEWEST_TO_TEST <= M < ROUGH_UNDER:
         yield f"With only {M} stimuli, the intervals are rough."
-    if M > MOST_SHUFFLED:
+    if M > MAX_SHUFFLED:
         yield (
-            f"CKA's p-value and chance level come from {MOST_SHUFFLED:,} of the stimuli, and RSA "
+            f"CKA's p-value and chance level come from {MAX_SHUFFLED:,} of the stimuli, and RSA "
             f"from about {MAX_PAIRS:,} of their pairs, each taken at random."
         )
     if repeats := _count_repeats(x, y):

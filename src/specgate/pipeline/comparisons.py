@@ -60,7 +60,8 @@ def features_name(network: NetworkSide) -> str:
 def features_needs(network: NetworkSide, settings: Settings) -> Needs:
     listing = list_pictures(network, settings.locate, Path(settings.results_dir))
     files = labelled("pictures", listing.files)
-    model, libraries = network.model, {}
+    model = network.model
+    libraries: dict[str, str] = {}
     require_libraries(model)
     if (folder := settings.locate(model)).is_dir():
         files |= labelled("folder", folder_files(folder))

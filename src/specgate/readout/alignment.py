@@ -14,6 +14,7 @@ from specgate.readout.resampling import check_confidence, stimulus_groups
 from specgate.readout.scores import cka
 
 FEWEST_TO_TEST = 5  # the estimator needs four, and the jackknife leaves one out
+MAX_SHUFFLED = 2_000  # stimuli. With so many, chance gives a CKA of about 0.001.
 _PAIRS_PER_STIMULUS = 128  # enough to estimate how much a single pair of stimuli varies
 _TIE = 1e-10  # a shuffle that gives the same value must count as reaching it
 
@@ -59,6 +60,7 @@ def cka_test(
     confidence: float = 0.95,
     permutations: int = 1000,
     seed: int = 0,
+    max_shuffled: int | None = MAX_SHUFFLED,
 ) -> CKATest:
     """Unbiased CKA, with a jackknife interval and a permutation test of independence.
 
@@ -75,6 +77,9 @@ def cka_test(
         How often Y's stimuli are shuffled. p is at least 1 / (permutations + 1). With 0, p and
         `chance` are NaN.
     seed : int
+    max_shuffled : int or None
+        Of more stimuli than this, p and `chance` come from that many, taken at random. The test
+        stays exact, and at the default it misses only a CKA under about 0.002. None takes all.
 
     Returns
     -------
@@ -99,7 +104,15 @@ def cka_test(
         raise ValueError(f"too few stimuli: the test needs {FEWEST_TO_TEST}, not {len(x)}")
     for name, values in (("X", x), ("Y", y)):
         Gram(values).check_structure(name)
-    return cka_tests([x], [y], confidence=confidence, permutations=permutations, seed=seed)[0][0]
+    ((test,),) = cka_tests(
+        [x],
+        [y],
+        confidence=confidence,
+        permutations=permutations,
+        seed=seed,
+        max_shuffled=max_shuffled,
+    )
+    return test
 
 
 def cka_tests(
@@ -109,25 +122,25 @@ def cka_tests(
     confidence: float,
     permutations: int,
     seed: int,
-    most_shuffled: int | None = None,
+    max_shuffled: int | None = MAX_SHUFFLED,
 ) -> list[list[CKATest]]:
     """`cka_test` for every pair of two lists of configurations, with NaN where it is undefined.
 
     All pairs meet the same shuffles, so that p is adjusted by their maximum, after Westfall and
     Young. Bonferroni's rule could never reach 0.05 with 64 pairs and 1,000 shuffles. The scores
     need no standardizing for this: under shuffling, each has a variance of 2 / (M (M - 3)).
-
-    Of more than `most_shuffled` stimuli, the permutation test takes that many, at random.
     """
     check_confidence(confidence)
     if permutations < 0:
         raise ValueError(f"permutations must not be negative, but is {permutations}")
+    if max_shuffled is not None and max_shuffled < FEWEST_TO_TEST:
+        raise ValueError(f"max_shuffled must be at least {FEWEST_TO_TEST}, but is {max_shuffled}")
     rng = np.random.default_rng(seed)
     x_grams, y_grams = [Gram(x) for x in xs], [Gram(y) for y in ys]
     estimates = [[_estimate(K, L, confidence) for L in y_grams] for K in x_grams]
 
-    if most_shuffled is not None and len(xs[0]) > most_shuffled:
-        chosen = rng.choice(len(xs[0]), most_shuffled, replace=False)
+    if max_shuffled is not None and len(xs[0]) > max_shuffled:
+        chosen = rng.choice(len(xs[0]), max_shuffled, replace=False)
         x_grams, y_grams = (
             [Gram(values[chosen] - values[chosen].mean(axis=0)) for values in side]
             for side in (xs, ys)

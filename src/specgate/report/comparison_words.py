@@ -12,7 +12,7 @@ LEVEL = 0.05  # of an adjusted p-value
 LACKING = 0.5  # a side lacks a task of which it predicts less than this
 FAINT = 0.02  # of the variance
 STABLE = 0.7  # under this, the folds chose different tasks
-MOST_NAMED = 6  # pairs in one sentence
+MOST_NAMED = 5  # pairs in one sentence
 
 
 def outcome(pair: Pair) -> str:
@@ -91,7 +91,7 @@ def is_match(pair: Pair) -> bool:
 def lead(found: dict[str, Any]) -> str:
     """The answer in a few sentences. The pairs have their `layer` names."""
     pairs = found["pairs"]
-    same = [pair for pair in pairs if not (pair["distinguishable"] or pair["vacuous"])]
+    same = list(filter(_is_same, pairs))
     verdicts = list(_verdicts(pairs, same))
     statistics = list(_of_one_pair(pairs[0]) if len(pairs) == 1 else _of_many_pairs(found))
     if 0 < found["permutations"] < 1 / LEVEL - 1:
@@ -99,9 +99,13 @@ def lead(found: dict[str, Any]) -> str:
     return " ".join(verdicts + statistics if same else statistics + verdicts)
 
 
+def _is_same(pair: Pair) -> bool:
+    return not (pair["distinguishable"] or pair["vacuous"])
+
+
 def _of_many_pairs(found: dict[str, Any]) -> Iterator[str]:
     pairs = found["pairs"]
-    if best := list(filter(is_match, pairs)):
+    if best := [pair for pair in pairs if is_match(pair) and not _is_same(pair)]:
         strongest = sorted(best, key=lambda pair: -pair["scores"]["cka_unbiased"])[:MOST_NAMED]
         named = [
             f"{pair['x']['layer']} is most like {pair['y']['layer']} "
