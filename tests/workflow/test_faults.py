@@ -69,6 +69,11 @@ def test_a_full_disk(tmp_path):
     command = [*private_mounts, "sh", "-c", script, "sh", *checkout.command("generate")]
     assert refusal(checkout.run(command, check=False)).endswith("results: the disk is full")
 
+    command[-4:] = ["specgate", "run", "--out", "results", "generate"]
+    command[command.index(script)] = script.replace("1m", "16k")
+    done = checkout.run(command, check=False, PYTHONPATH="src")
+    assert done.output == "specgate: cannot write to results: the disk is full\n"
+
 
 def test_a_file_of_the_users_is_not_overwritten(tmp_path):
     checkout = Checkout.fresh(tmp_path)

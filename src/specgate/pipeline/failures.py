@@ -1,5 +1,7 @@
 """How a failure inside Snakemake reaches the user: as one line that begins with "specgate: "."""
 
+import errno
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +26,8 @@ def failure_in(output: str) -> str:
     ours = (line.removeprefix(PREFIX) for line in lines if line.startswith(PREFIX))
     if found := next(ours, None):
         return found
-    for reason in ("No space left on device", "Disk quota exceeded", "File too large"):
-        if reason in output:  # in a write of Snakemake's own
+    for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if os.strerror(number) in output:  # in a write of Snakemake's own
+            reason = "the disk is full" if number == errno.ENOSPC else os.strerror(number)
             return f"cannot write the results: {reason}"
     return "\n".join(["the workflow failed:", *lines[-60:]])

@@ -96,6 +96,7 @@ class Engine:
 
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
+        logging.raiseExceptions = False  # on a full disk, each message would bring a traceback
         self.home = Path(workflow.basedir)
         self.configfiles: list[Path] = list(workflow.config_settings.configfiles)
         self.overrides: dict[str, Any] = dict(workflow.config_settings.config or {})

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from specgate.provenance.records import Results
 
 MARK = "Written by specgate"
 HEADER = f"# {MARK}. Its keys override the default config; your edits and comments are kept.\n"
+ROOM_TO_START = 2**16  # bytes
 Entries = dict[tuple[str, str], Any]  # by kind and name; None stands for no entry
 
 
@@ -111,6 +113,9 @@ class Workspace:
             with self._locked():
                 text, config = self._read()
                 self._write(text, _with_entries(config, self._defined))
+            # Snakemake would meet a full or read-only disk first, and answer with a traceback.
+            with tempfile.TemporaryFile(dir=self.folder) as probe:
+                probe.write(bytes(ROOM_TO_START))
         except OSError as error:
             raise Results(self.folder).unwritable(error) from None
         return text, config

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from specgate.provenance.files import HashCache
-from specgate.provenance.records import Origin, Record, Results
+from specgate.provenance.records import NO_RULE, Origin, Record, Results
 from specgate.provenance.status import Fault, check_bytes
 
 MAX_LISTED_FILES = 6
@@ -62,7 +62,7 @@ def tree_lines(node: dict[str, Any], shown: set[str] | None = None) -> Iterator[
 
 def _facts(node: dict[str, Any]) -> Iterator[str]:
     yield from (f"WARNING {warning}" for warning in node["warnings"])
-    if "rule" not in node:
+    if node.get("rule", NO_RULE) == NO_RULE:
         return
     commit = f", commit {node['commit'][:10]}" if node["commit"] else ""
     yield f"rule {node['rule']} ({node['step']}){commit}{' (dirty)' if node['dirty'] else ''}"

@@ -50,7 +50,9 @@ def find_faults(results: Results, plan: Mapping[str, Spec] | None) -> list[Fault
         outputs |= {name for spec in started for name in flatten(spec.outputs)}
         outputs |= {name for spec in started for name in flatten(spec.inputs)}
         outputs |= {name for name in plan if (results.root / name).exists()}
-    faults = filter(None, map(fault, sorted(outputs)))
+    faults = list(filter(None, map(fault, sorted(outputs))))
+    if any(found.output == "ro-crate-metadata.json" for found in faults):  # it speaks for them all
+        faults = [f for f in faults if not (f.kind == "stale" and f.output.startswith("crate/"))]
     return sorted(faults, key=lambda found: found.reason.startswith("its input"))  # causes first
 
 
