@@ -40,7 +40,11 @@ bench: .venv/extras
 	$(BIN)/python benchmarks/kernel.py
 	$(BIN)/python benchmarks/readout.py
 	$(BIN)/python benchmarks/layer.py
+	$(BIN)/python benchmarks/images.py
+	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/audit.py
+	$(BIN)/python benchmarks/metamers.py
+	$(BIN)/python benchmarks/compare.py
 	$(BIN)/python benchmarks/workflow.py $(BASELINE)
 
 schema: .venv/installed
@@ -48,7 +52,6 @@ schema: .venv/installed
 	  print(json.dumps(s.Settings.model_json_schema(), indent=1))' > workflow/schemas/config.schema.json
 
 images: all
-	cp results/figures/figure5_photographs.png docs/images/photographs.png
 	cp results/studies/patches/figures/matrix.png docs/images/matrix.png
 	$(BIN)/python docs/images/draw_rules.py > docs/images/rules.svg
 
