@@ -1,8 +1,8 @@
 """Response against strength
 
 The mean effect on each descriptor: its change, in units of its spread across maps. The scale is
-linear up to 0.01 and logarithmic above. A panel leaves out the descriptors that are blind to it or
-fail.
+linear up to 0.01 and logarithmic above. There is a panel for each transformation that some
+descriptor sees, with those that do.
 """
 
 from typing import Any
@@ -25,8 +25,10 @@ def draw(findings: xr.Dataset) -> Figure:
     names, kinds = findings["descriptor"].values, findings["kind"].values
     effects = findings["mean_change"].values / findings["scale"].values[:, None]
     every = findings["transformation"].values.tolist()
+    seen = np.compress((findings["verdict"].values == "sensitive").any(axis=0), every).tolist()
     # The strength of a flip is only its axis.
-    graded = [kind for kind in every if (kinds == kind).sum() > 1 and kind != "flip"] or every
+    graded = [kind for kind in seen if (kinds == kind).sum() > 1 and kind != "flip"]
+    graded = graded or seen or every[:1]
     rows, columns = -(-len(graded) // COLUMNS), min(COLUMNS, len(graded))
 
     figure = new_figure(0.4 + 1.7 * rows + 0.16 * (len(names) // 4))
