@@ -61,7 +61,8 @@ def experiment_arguments(settings: Settings, experiment: str, collection: str) -
 
 def generation(settings: Settings) -> Generation:
     """A family of one's own brings its file, the files that it imports, and its libraries."""
-    families, libraries = [], {}
+    families: list[str] = []
+    libraries: dict[str, str] = {}
     files: dict[str, Path] = {}
     for family in settings.generated.families:
         if family not in BUILT_IN:

@@ -56,8 +56,8 @@ def gain_and_offset(affine: xr.Dataset) -> Iterator[str]:
             )
     if is_zero.any():
         yield (
-            "A gain of zero flattens the map, and so is outside the paper's invariance: "
-            f"there the gate moved by up to {largest(affine['gate_change'].isel(gain=is_zero)):.2g}."
+            "A gain of zero flattens the map, which the gate does not ignore: "
+            f"there it moved by up to {largest(affine['gate_change'].isel(gain=is_zero)):.2g}."
         )
 
 
