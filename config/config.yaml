@@ -111,7 +111,7 @@ side_by_side:             # the gate, a ridge readout and CCA on the same change
   tolerance: 1.0e-12      # a smaller change of the gate is rounding
   seed: 20260103          # map m draws from seed + m
 
-# Your own representations (docs/readouts.md). For example:
+# Your own networks and representations (docs/compare.md). For example:
 #   comparisons:
 #     two_runs: {x: first.npz, y: "second.npz:layer3", b: 0.01}
 comparisons: {}
