@@ -60,7 +60,7 @@ class Settings(Section):
     studies: Named[Study]
     metamers: Named[Metamer] = Field({})
     figures: Figures
-    custom: dict[str, Any] = {}  # for the user's own rules, and not checked
+    custom: dict[str, Any] = Field({})  # for the user's own rules, and not checked
 
     def locate(self, path: str) -> Path:
         """One of the user's own paths, as seen from the working directory."""

@@ -1,8 +1,8 @@
 """Metamers
 
 For each descriptor, the start was changed as little as could be found, until it had the target's
-value. The error is the mismatch that is left, over that of the start. Both maps were first brought to
-one size, of at most 128 pixels a side. The three pictures share one grey scale, and are drawn
+value. The error is the mismatch that is left, over that of the start. Both maps were first brought
+to one size, of at most 128 pixels a side. The three pictures share one grey scale, and are drawn
 square.
 """
 
