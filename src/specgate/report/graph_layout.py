@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
 BOX_HEIGHT, ROW, LANE, MARGIN = 24, 36, 10, 4
+PAGE_WIDTH, NARROWEST_GAP = 910, 20  # a graph that is still wider scrolls
 
 
 class Layout(NamedTuple):
@@ -50,6 +51,8 @@ def lay_out(parents: Mapping[str, list[str]], width_of: Callable[[str], float]) 
     top = _tops(columns, links)
     widths = [round(max(width_of(n) for slot in column for n in slot.stack)) for column in columns]
     gaps = [min(100, 30 + 5 * sum(a.column == i for a, _ in links)) for i in range(len(columns))]
+    squeeze = min(1, (PAGE_WIDTH - 2 * MARGIN - sum(widths)) / (sum(gaps[:-1]) or 1))
+    gaps = [max(NARROWEST_GAP, int(gap * squeeze)) for gap in gaps]
     left = [MARGIN + sum(widths[:i]) + sum(gaps[:i]) for i in range(len(columns))]
     boxes = {
         name: (left[s.column], top[s] + ROW * s.stack.index(name) + ROW // 2, widths[s.column])
