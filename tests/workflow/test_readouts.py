@@ -2,6 +2,8 @@
 
 import csv
 
+from functools import partial
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -66,12 +68,13 @@ def test_no_verdict_on_the_maps_contradicts_theory(built):
     }
 
 
-def test_a_contradiction_would_be_counted():
+def test_a_contradiction_would_be_counted(monkeypatch):
+    monkeypatch.setattr(side_by_side, "gate", partial(side_by_side.gate, centering="none"))
     maps = xr.DataArray(
         np.random.default_rng(0).random((2, 6, 6)), {"map": [0, 1]}, ("map", "y", "x")
     )
     counts = count_outcomes(
         side_by_side.run(maps, ridge=0.01, gain=1, offset=1, tolerance=1e-12, seed=0)
     )
-    assert counts["against theory"].sum() == 2  # a gain of 1 is no change for the ridge to see
+    assert counts["against theory"][0].tolist() == [2, 0, 0]  # an uncentered gate sees the offset
     assert (counts["vacuous"][:, 2] == 2).all()
