@@ -21,7 +21,7 @@ def run(photos: Path) -> xr.Dataset:
     """The first two photographs are used, cut to the middle of their common size."""
     with open_dataset(photos) as collection:
         whole = [without_padding(photo) for photo in collection["maps"][:2].values]
-        names = collection["photo"].values[:2]
+        names, credits = (collection[key].values[:2] for key in ("photo", "credit"))
     height, width = np.minimum(np.minimum(*(photo.shape for photo in whole)), LARGEST_SIDE)
     originals = np.array([_middle(photo, height, width) for photo in whole])
     bounds = min(0, originals.min()), max(1, originals.max())  # a file of floats may pass white
@@ -46,7 +46,7 @@ def run(photos: Path) -> xr.Dataset:
     }
     return xr.Dataset(
         {key: (dims, data, {"long_name": text}) for key, (dims, data, text) in variables.items()},
-        coords={"photo": names, "matched": list(DESCRIPTORS)},
+        coords={"photo": names, "credit": ("photo", credits), "matched": list(DESCRIPTORS)},
     )
 
 

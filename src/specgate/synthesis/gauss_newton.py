@@ -1,5 +1,6 @@
 """Solve a few equations in many pixels by the smallest change: damped Gauss–Newton steps."""
 
+from collections import deque
 from contextlib import suppress
 
 import numpy as np
@@ -51,7 +52,7 @@ class GaussNewton:
             exact = self.finish(near)
         if exact.solved or self.differentiator.stepwise:
             return exact
-        return min(exact, self.solve(exact if near is rough else rough), key=_excess)
+        return min(exact, self.solve(exact if exact.excess < near.excess / 10 else rough), key=_excess)
 
     def finish(self, here: Point) -> Point:
         self.best, self.enough = here, 0.01  # digits are cheap while the last Jacobian serves
@@ -66,6 +67,7 @@ class GaussNewton:
     def solve(self, here: Point, jacobians: int = 200, bold: bool = True) -> Point:
         """A solution near `here`, or else the best point found. Unless `bold`, it stays local."""
         self.best, stalls, fruitless = here, 0, 0
+        trail = deque([here], maxlen=3)
         first_radius = FIRST_RADIUS * self.search.reach
         with suppress(OutOfCalls):
             for _ in range(jacobians):
@@ -86,6 +88,9 @@ class GaussNewton:
                 model = self.linearize(here, coarse=coarse)
                 before = model.misfit(here)
                 here = self.descend(here, model)
+                trail.append(here)
+                if len(trail) == 3 and not self.done(here) and model.misfit(here) > 0.3 * before:
+                    here = trail[-1] = self.extrapolate(trail[0], here, model)
                 cramped = self.radius < first_radius / 4
                 stalled = model.misfit(here) >= before * (0.8 if cramped else 0.99)
                 stalls = stalls + 1 if stalled else 0
@@ -136,6 +141,20 @@ class GaussNewton:
             model.learn(here, there)
             here, fresh, slow = there if after < before else here, False, after > 0.3 * before
             chances -= after > 0.6 * before
+        return here
+
+    def extrapolate(self, earlier: Point, here: Point, model: LinearModel) -> Point:
+        """Steps zigzag in a narrow valley, or on a kink. Every second point lies along it."""
+        shrinkage = model.misfit(here) / (model.misfit(earlier) or 1)
+        if shrinkage >= 1:
+            return here
+        remaining = min(shrinkage / (1 - shrinkage), 6)  # the rest of the geometric series
+        for share in (remaining, remaining / 2, remaining / 5):
+            there = self.visit(self.search.clip(here.image + share * (here.image - earlier.image)))
+            if self.straddle(here, there):
+                return self.root_between(here, there)
+            if model.misfit(there) < model.misfit(here):
+                return there
         return here
 
     def leap(self, here: Point) -> Point:

@@ -7,6 +7,8 @@ error is the mismatch left, over that of the original. Right: the singular value
 photographs as lines, and those of the third column as dots.
 """
 
+import textwrap
+
 import xarray as xr
 from matplotlib.figure import Figure
 
@@ -27,6 +29,7 @@ def draw(metamers: xr.Dataset) -> Figure:
         photo = found.isel(photo=own)
         caption = f"g = {photo['original_gate']:.6f}"
         show(first, photo["original"].values, (0, 1), names[own].capitalize(), caption)
+        first.set_ylabel(textwrap.fill(photo["credit"].item(), 32), size=6, color="0.35")
         for axes, matched in zip(changed, found["matched"].values, strict=True):
             each = photo.sel(matched=matched)
             caption = f"g = {each['gate']:.6f}\nerror {each['error']:.1g}".replace("e-", "e−")
