@@ -89,7 +89,9 @@ def test_repeated_stimuli_are_pointed_out(pairs):
     again = np.r_[:20, :3]
     found = compare_layers(XS["low"][again], YS["high"][again], permutations=0)
     assert "3 of the stimuli repeat" in found.attrs["notes"]
-    assert not pairs.attrs["notes"]
+    assert "repeat" not in pairs.attrs["notes"]
+    assert "own copy" in pairs.attrs["notes"]
+    assert "own copy" not in found.attrs["notes"]
 
 
 def test_it_plots_itself_with_labels_that_stay_apart(pairs):

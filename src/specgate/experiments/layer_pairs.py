@@ -113,7 +113,7 @@ def compare_all(x_layers: Layers, y_layers: Layers, options: Options, threads: i
             "stimuli": M,
             "scores": " ".join(SCORES),
             "left_out": "\n".join(dict.fromkeys(x_left_out + y_left_out)),
-            "notes": "\n".join(sampling_notes(x_points[0], y_points[0])),
+            "notes": "\n".join(sampling_notes(x_points, y_points)),
         },
     )
     for side, layers in (("x", xs), ("y", ys)):

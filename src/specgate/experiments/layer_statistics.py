@@ -82,11 +82,16 @@ def distances(xs: list[Floats], ys: list[Floats], seed: int) -> Variables:
     }
 
 
-def sampling_notes(x: Floats, y: Floats) -> Iterator[str]:
+def sampling_notes(xs: list[Floats], ys: list[Floats]) -> Iterator[str]:
     """What a reader should know of the stimuli before trusting intervals and p-values."""
-    M = len(x)
+    M = len(xs[0])
     if M < FEWEST_TO_PREDICT:
         yield f"An interval needs {FEWEST_TO_TEST} stimuli, and a prediction {FEWEST_TO_PREDICT}."
+    elif max(each.shape[1] for each in xs + ys) >= M - M / FOLDS:
+        yield (
+            "With more features than training stimuli, even a layer's own copy may predict well "
+            "under 1 of it."
+        )
     if FEWEST_TO_TEST <= M < ROUGH_UNDER:
         yield f"With only {M} stimuli, the intervals are rough."
     if M > MAX_SHUFFLED:
@@ -94,7 +99,7 @@ def sampling_notes(x: Floats, y: Floats) -> Iterator[str]:
             f"CKA's p-value and chance level come from {MAX_SHUFFLED:,} of the stimuli, and RSA "
             f"from about {MAX_PAIRS:,} of their pairs, each taken at random."
         )
-    if repeats := _count_repeats(x, y):
+    if repeats := _count_repeats(xs[0], ys[0]):
         yield (
             f"On both sides, {repeats:,} of the stimuli repeat another. A repeat is not really "
             "held out, so predictions look too good, intervals too narrow and p too small."
