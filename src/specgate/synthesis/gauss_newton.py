@@ -52,7 +52,9 @@ class GaussNewton:
             exact = self.finish(near)
         if exact.solved or self.differentiator.stepwise:
             return exact
-        return min(exact, self.solve(exact if exact.excess < near.excess / 10 else rough), key=_excess)
+        return min(
+            exact, self.solve(exact if exact.excess < near.excess / 10 else rough), key=_excess
+        )
 
     def finish(self, here: Point) -> Point:
         self.best, self.enough = here, 0.01  # digits are cheap while the last Jacobian serves
