@@ -1,7 +1,6 @@
 """The two experiments on linear readouts, as the small study stored them."""
 
 import csv
-
 from functools import partial
 
 import numpy as np
