@@ -1,14 +1,16 @@
 """Load a user's function from FILE.py:NAME or module:NAME, and keep it quiet while it runs."""
 
+import atexit
 import os
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TextIO
 
 from specgate.errors import UserError
 from specgate.references import parse_reference
@@ -77,14 +79,26 @@ def _run(path: Path) -> ModuleType:
 @contextmanager
 def silenced() -> Iterator[None]:
     """A descriptor is called many thousands of times, and would print or warn as often."""
-    with (
-        Path(os.devnull).open("w", errors="replace") as nowhere,
-        redirect_stdout(nowhere),
-        redirect_stderr(nowhere),
-        warnings.catch_warnings(action="ignore"),
-        chdir(Path.cwd()),  # and back again, if the user's code moves
-    ):
-        yield
+    if _nowhere().closed:  # by the user's code
+        _nowhere.cache_clear()
+    folder = os.getcwd()  # noqa: PTH109
+    try:
+        with (
+            redirect_stdout(_nowhere()),
+            redirect_stderr(_nowhere()),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            yield
+    finally:
+        os.chdir(folder)  # if the user's code has moved
+
+
+@cache
+def _nowhere() -> TextIO:
+    """Opened once, since that takes as long as a quick descriptor does."""
+    file = Path(os.devnull).open("w", errors="replace")  # noqa: SIM115
+    atexit.register(file.close)
+    return file
 
 
 def describe_error(error: BaseException) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from specgate.aliases import Floats
 from specgate.blindspots.cases import Cases, Original
-from specgate.blindspots.likeness import looks, unlikeness
+from specgate.blindspots.likeness import looks, on_grid, unlikeness
 from specgate.blindspots.scale import Scale
 from specgate.blindspots.verdicts import Cell
 from specgate.sources.index import as_floats
@@ -36,7 +36,9 @@ class CollisionFinder:
     def __init__(self, sample: IndexedMaps, cases: Cases) -> None:
         self._sample, self._cases = sample, cases
         self._compared = np.arange(sample.count)[:: -(-sample.count // MOST_COMPARED)]
-        every = np.concatenate([looks(as_floats(sample.stored(m))) for m in self._compared])
+        every = looks(
+            np.concatenate([on_grid(as_floats(sample.stored(m))) for m in self._compared])
+        )
         self._unlikeness = unlikeness(every @ every.T)
 
     def find(

@@ -1,16 +1,22 @@
 """How unlike two maps look."""
 
+from functools import cache
+
 import numpy as np
+from numpy.typing import NDArray
 
 from specgate.aliases import Floats
 
-GRID = 48  # pixels on a side that stand for a map
+GRID = 32  # pixels on a side that stand for a map
 
 
-def looks(maps: Floats) -> Floats:
-    """A unit vector for each map of a batch, so that the product of two is their correlation."""
-    rows, columns = ((2 * np.arange(GRID) + 1) * side // (2 * GRID) for side in maps.shape[1:3])
-    pixels = maps[:, rows[:, None], columns].reshape(len(maps), -1)
+def on_grid(maps: Floats) -> Floats:
+    """The few pixels that stand for each map of a batch, as a row of one length."""
+    return maps[:, _grid(maps.shape[1])[:, None], _grid(maps.shape[2])].reshape(len(maps), -1)
+
+
+def looks(pixels: Floats) -> Floats:
+    """A unit vector for each row of pixels, so that the product of two is their correlation."""
     with np.errstate(all="ignore"):
         pixels = pixels / abs(pixels).max(axis=1, keepdims=True)  # keeps the squares in range
         pixels -= pixels.mean(axis=1, keepdims=True)
@@ -21,3 +27,8 @@ def looks(maps: Floats) -> Floats:
 def unlikeness(correlation: Floats) -> Floats:
     # The eye knows a picture in its negative, but tells the two apart.
     return 1 - np.maximum(correlation, -correlation / 2)
+
+
+@cache
+def _grid(side: int) -> NDArray[np.intp]:
+    return (2 * np.arange(GRID) + 1) * side // (2 * GRID)

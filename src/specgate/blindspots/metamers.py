@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from specgate.aliases import Floats, Maps
-from specgate.blindspots.likeness import looks, unlikeness
+from specgate.blindspots.likeness import looks, on_grid, unlikeness
 from specgate.blindspots.observations import Rows, as_dataset
 from specgate.descriptors.group import Group
 from specgate.errors import UserError
@@ -40,7 +40,7 @@ class MetamerMaker:
             raise UserError("metamers take two maps that are not flat")
         self.maps, self.groups, self.seed = sample, groups, seed
         candidates = range(0, sample.count, -(-sample.count // MOST_CANDIDATES))
-        first, *others = (looks(as_floats(sample.stored(m)))[0] for m in candidates)
+        first, *others = (looks(on_grid(as_floats(sample.stored(m))))[0] for m in candidates)
         self._start = candidates[1 + int(unlikeness(np.array(others) @ first).argmax())]
 
     def read(self, batch: int) -> Maps:

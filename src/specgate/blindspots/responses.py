@@ -1,5 +1,6 @@
 """How far each descriptor moves in each case: one call a case, on each sampled map."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
@@ -9,12 +10,12 @@ import xarray as xr
 
 from specgate.aliases import Floats, Maps
 from specgate.blindspots.cases import Cases, Changed, Original, differs
-from specgate.blindspots.likeness import looks, unlikeness
+from specgate.blindspots.likeness import looks, on_grid, unlikeness
 from specgate.blindspots.observations import Rows, as_dataset
-from specgate.blindspots.precision import output_eps
+from specgate.blindspots.precision import EPS64, output_eps
 from specgate.blindspots.probes import PROBES, probe
 from specgate.descriptors.group import Group, Readings
-from specgate.sources.index import Status, as_floats, status_of
+from specgate.sources.index import as_floats
 from specgate.sources.indexed import IndexedMaps
 from specgate.transforms.corruptions import contrast
 
@@ -81,7 +82,7 @@ class Responder:
     ) -> dict[int, Rows]:
         original = Original(stored, self._seeds[position], color)
         F, count = original.map, len(self.cases)
-        look = looks(F[None])[0]
+        pixels = np.repeat(on_grid(F[None]), count, axis=0)
         shared: Rows = {
             "map": np.array(position),
             "magnitude": np.array(abs(F).max()),
@@ -89,7 +90,6 @@ class Responder:
             "size": np.array(F.size),
             "changed": np.zeros(count, bool),
             "flat": np.zeros(count, bool),
-            "unlikeness": np.zeros(count),
         }
         failure = np.full(count, "", object)
         changed = (self.cases.apply(case, original) for case in range(count))
@@ -97,9 +97,11 @@ class Responder:
         batched = any(self.groups[number].takes_batches for number in numbers)
         most = BLOCK_VALUES if batched else SMALL_BLOCK_VALUES
         for cases, block in _in_blocks(_evidence(changed, F, shared, failure), most):
-            shared["unlikeness"][cases] = unlikeness(looks(block) @ look)
+            pixels[cases] = on_grid(block)
             for tally in tallies.values():
                 tally.add(cases, block)
+        look = looks(pixels)
+        shared["unlikeness"] = unlikeness(look @ look[0])
         rows = {}
         for number, tally in tallies.items():
             rows[number] = shared | tally.rows(failure) | self._of_the_map(number, position, tally)
@@ -161,7 +163,8 @@ class _Tally:
         readings = self.group(block, np.broadcast_to(self.F, (len(block), *self.F.shape)))
         self._value[cases], self._failure[cases] = readings.values, readings.failures
         self._change[cases] = self.group.changes(self.first.take([0] * len(block)), readings)
-        self._eps = np.fmin(self._eps, output_eps(readings.answers))
+        if self._eps != EPS64:
+            self._eps = np.fmin(self._eps, output_eps(readings.answers))
 
     def rows(self, other_failures: Maps) -> Rows:
         own = self._failure != ""
@@ -180,10 +183,12 @@ def _evidence(
     for case, (G, problem) in enumerate(every):
         if G is None:
             failure[case], shared["changed"][case] = problem, True
-        elif case and (status := status_of(G[None])[0]) == Status.NOT_FINITE:
+            continue
+        low, high = G.min(), G.max()
+        if not (math.isfinite(low) and math.isfinite(high)):
             failure[case], shared["changed"][case] = "the transformed map was not finite", True
         elif case and differs(G, F, float(shared["magnitude"])):
-            shared["changed"][case], shared["flat"][case] = True, status == Status.FLAT
+            shared["changed"][case], shared["flat"][case] = True, low == high
             yield case, G
 
 
