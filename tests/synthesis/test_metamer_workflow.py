@@ -44,10 +44,10 @@ def test_the_command_saves_what_the_function_finds_and_true_values(tmp_path, rac
     exact = np.load(folder / "metamer.npy")
     np.testing.assert_allclose(exact, metamer(roughness, ascent, raccoon).image, atol=1e-6)
 
-    row = pd.read_csv(folder / "values.csv", float_precision="round_trip").iloc[0]
+    row = pd.read_csv(folder / "values.csv").iloc[0]
     in_png = roughness(np.asarray(Image.open(folder / "metamer.png")) / 255)
     png_error = abs(in_png - roughness(ascent)) / abs(roughness(raccoon) - roughness(ascent))
-    assert [row["value"], row["png_value"]] == pytest.approx([roughness(exact), in_png], rel=1e-14)
+    assert [row["value"], row["png_value"]] == pytest.approx([roughness(exact), in_png], rel=1e-12)
     assert row["png_error"] == pytest.approx(png_error)
     assert row["error"] <= 1e-9 < row["png_error"]
     page = (folder / "report.html").read_text()

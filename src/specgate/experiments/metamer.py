@@ -59,8 +59,12 @@ def run(
     }
     return xr.Dataset(
         {key: (dims, data, {"long_name": text}) for key, (dims, data, text) in variables.items()},
-        coords={"descriptor": list(exact), "owner": ("number", np.repeat(list(exact), sizes))},
+        coords={
+            "descriptor": ("descriptor", list(exact), {"long_name": "descriptor"}),
+            "owner": ("number", np.repeat(list(exact), sizes), {"long_name": "its descriptor"}),
+        },
         attrs={
+            "title": "A metamer, with its target and its start",
             "converged": int(found.converged),
             "reason": found.reason,
             "calls": found.calls,

@@ -46,7 +46,16 @@ def run(photos: Path) -> xr.Dataset:
     }
     return xr.Dataset(
         {key: (dims, data, {"long_name": text}) for key, (dims, data, text) in variables.items()},
-        coords={"photo": names, "credit": ("photo", credits), "matched": list(DESCRIPTORS)},
+        coords={
+            "photo": ("photo", names, {"long_name": "photograph"}),
+            "credit": ("photo", credits, {"long_name": "its author and licence"}),
+            "matched": (
+                "matched",
+                list(DESCRIPTORS),
+                {"long_name": "what it takes from the other"},
+            ),
+        },
+        attrs={"title": "Each photograph with the other's gate and spectrum"},
     )
 
 

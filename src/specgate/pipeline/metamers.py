@@ -19,7 +19,8 @@ class Needs(NamedTuple):
 
 
 def metamer_needs(metamer: Metamer, settings: Settings) -> Needs:
-    files, pictures, descriptors, libraries = {}, {}, [], {}
+    files, pictures, descriptors = {}, {}, []
+    libraries: dict[str, str] = {}
     for role, source in metamer.pictures.items():
         path, array = picture_file(settings.locate(source), role)
         files[f"{role}/{path.name}"] = path

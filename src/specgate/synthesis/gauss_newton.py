@@ -91,7 +91,9 @@ class GaussNewton:
                 before = model.misfit(here)
                 here = self.descend(here, model)
                 trail.append(here)
-                if len(trail) == 3 and not self.done(here) and model.misfit(here) > 0.3 * before:
+                slow = not self.done(here) and model.misfit(here) > 0.3 * before
+                # For one equation, leaps and Brent's method stay nearer to the start.
+                if slow and len(trail) == 3 and len(self.equations) > 1:
                     here = trail[-1] = self.extrapolate(trail[0], here, model)
                 cramped = self.radius < first_radius / 4
                 stalled = model.misfit(here) >= before * (0.8 if cramped else 0.99)
@@ -153,8 +155,6 @@ class GaussNewton:
         remaining = min(shrinkage / (1 - shrinkage), 6)  # the rest of the geometric series
         for share in (remaining, remaining / 2, remaining / 5):
             there = self.visit(self.search.clip(here.image + share * (here.image - earlier.image)))
-            if self.straddle(here, there):
-                return self.root_between(here, there)
             if model.misfit(there) < model.misfit(here):
                 return there
         return here
@@ -221,7 +221,7 @@ class GaussNewton:
             trial = self.equations.at(self.search.clip(solution.image + share * tangent))
             # The level set curves, and getting back onto it costs distance. The multipliers tell
             # how much, and so where the parabola of the squared distance has its lowest point.
-            cost = -step.multipliers @ (model.weights * trial.residual)
+            cost = -float(step.multipliers @ (model.weights * trial.residual))
             if attempt == 0 and cost > step.length**2 / 4:
                 share = max(step.length**2 / (step.length**2 + 2 * cost), 0.1)
                 continue

@@ -121,7 +121,7 @@ class Measure:
         if not np.isfinite(value).all():
             raise Undefined(f"{self.name} returned {value[~np.isfinite(value)].flat[0]}")
         if answer.dtype.kind not in "biu" and answer.itemsize < 8:
-            self._eps = float(ml_dtypes.finfo(answer.dtype).eps)
+            self._eps = float(ml_dtypes.finfo(answer.dtype).eps)  # type: ignore[no-untyped-call]
         return value
 
 

@@ -240,7 +240,7 @@ class Problem:
                 error = goal.error(value)
             except Undefined:
                 value, error = np.full(goal.value.shape, np.nan), np.inf
-            matches[measure.name] = Match(*map(plain, (value, goal.value, at_start)), error)
+            matches[measure.name] = Match(plain(value), plain(goal.value), plain(at_start), error)
         return matches
 
     def _search(self) -> tuple[Point, str]:
@@ -252,12 +252,16 @@ class Problem:
                 raise UserError(f"on the start clipped to the bounds, {self.search.failure}")
         if here.solved:
             return here._replace(image=here.image.copy()), ""
-        if not np.ptp(here.image):  # a flat image has no structure to make directions from
+        anchor = self.start
+        if not np.ptp(here.image):
+            # A flat image has no structure to make directions from. Nor is it one to slide toward:
+            # under a descriptor that is blind to gain, the contrast would sink into rounding.
             shaken = equations.at(self.search.shaken(here.image, 0.01))
             here = shaken if shaken.defined else here
+            anchor = here.image
         if jacobian_fits(here):
             solver = GaussNewton(equations)
-            found = solver.nearest(here, self.start)
+            found = solver.nearest(here, anchor)
             stepwise = solver.differentiator.stepwise
             return found, "the descriptor moves in steps, or is rough" if stepwise else ""
         if here.has_gradients:

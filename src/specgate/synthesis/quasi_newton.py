@@ -54,7 +54,7 @@ def minimize(
                 continue
             moved, new_slope = there.image.ravel() - x, gradient(there)
             turned = (new_slope - slope) * free
-            if (curvature := moved @ turned) > 0:
+            if (curvature := float(moved @ turned)) > 0:
                 history.append((moved, turned, curvature))
             here, slope = there, new_slope
             best = min(best, here, key=lambda point: point.excess)
