@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.spatial import distance
-from skimage import metrics
+from skimage import measure, metrics
 
 import specgate
 from cells import cell, having, sentence
@@ -29,6 +29,30 @@ def test_a_vector_whose_length_follows_the_size(greys):
     assert having(result, "hog") == {"offset"}
     assert having(result, "hog", "sensitive") == {"flip", "resize"}
     assert cell(result, "hog", "resize")["note"] == "it returned another number of values"
+
+
+def test_a_small_number_in_a_vector_is_not_lost_in_the_rounding_of_a_large_one(greys):
+    def hu_moments(F):  # of which the seventh changes sign in a mirror
+        return measure.moments_hu(measure.moments_normalized(measure.moments_central(F)))
+
+    descriptors = {
+        "hu": hu_moments,
+        "six": lambda F: hu_moments(F)[:6],
+        "mixed": lambda F: np.float32([np.square(F).sum(), F[:20].mean()]),
+        "with_rounding": lambda F: [F.std(), *(F - F.mean(axis=0)).sum(axis=0)],
+    }
+    result = specgate.audit(255 * greys, descriptors, ["flip", "quarter_turn"])
+    assert {name: having(result, name) for name in descriptors} == {
+        "hu": {"quarter_turn"},
+        "six": {"flip", "quarter_turn"},
+        "mixed": set(),
+        "with_rounding": {"flip", "quarter_turn"},
+    }
+
+
+def test_eight_bit_arrays_are_said_to_keep_their_values(colours):
+    assert "own values" in str(specgate.audit(colours, ["mean"], ["flip"], color=True))
+    assert "own values" not in str(specgate.audit(colours / 255, ["mean"], ["flip"], color=True))
 
 
 def test_a_distance_of_ones_own(greys):
@@ -134,7 +158,7 @@ def test_a_users_transformation_gets_its_strengths_a_copy_and_a_seeded_generator
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda F: F, "the transformation raised TypeError"),
+        (lambda F, s, rng: F[99], "the transformation raised IndexError"),
         (lambda F, s, rng: F.sum(), r"the transformation returned float64 of shape ()"),
         (lambda F, s, rng: F * np.nan, "the transformed map was not finite"),
     ],
@@ -160,7 +184,11 @@ def test_a_module_gets_its_own_dtype_and_is_left_as_it_was(colours, dtype):
     ]
     module = nn.Sequential(*layers).to(getattr(torch, dtype))
     before = {key: value.clone() for key, value in module.state_dict().items()}
-    result = specgate.audit(colours / 255, [module], ["gain", "flip", "pixel_shuffle", "hue"])
+    result = specgate.audit(
+        torch.tensor(colours / 255).movedim(3, 1),
+        [module],
+        ["gain", "flip", "pixel_shuffle", "hue"],
+    )
     assert having(result, "Sequential") == {"flip", "pixel_shuffle"}
     assert all(layer.training for layer in module.modules())
     assert all(torch.equal(value, before[key]) for key, value in module.state_dict().items())

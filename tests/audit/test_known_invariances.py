@@ -53,6 +53,7 @@ SMOOTH = {
         lambda F: abs(np.fft.fft2(F - F.mean())).sum(),
         TURNED | {"offset", "negation", "circular_shift"},
     ),
+    "trace": (np.trace, {"transpose", "illumination_ramp"}),
     "fourth_power": (lambda F: np.mean(F**4), SHUFFLED | {"negation"}),
 }
 STEPWISE = {

@@ -66,7 +66,7 @@ def summarize(
         layers.map_effects(layer_names, sample.index, responses, list(scales.values())),
     ]
     said = [*notes.on_maps(index, sample.index)]
-    said += notes.on_descriptors(index, responses, scales, rows)
+    said += notes.on_descriptors(index, sample.index, responses, scales, rows)
     if inputs:
         parts.append(layers.input_effects(inputs))
         said += notes.on_input(next(iter(inputs.values())))

@@ -32,6 +32,7 @@ def on_maps(index: xr.Dataset, sample: xr.Dataset) -> Iterator[str]:
 
 def on_descriptors(
     index: xr.Dataset,
+    sample: xr.Dataset,
     responses: Mapping[str, xr.Dataset],
     scales: Mapping[str, Scale],
     rows: Mapping[str, Mapping[str, Cell]],
@@ -41,6 +42,13 @@ def on_descriptors(
     if grey and (index["colours"].values == 3).any():
         whom = "every descriptor" if len(grey) == len(responses) else listed(grey)
         yield f"Colour was turned to grey (0.2126 R + 0.7152 G + 0.0722 B) for {whom}."
+
+    peaks = next(iter(responses.values()))["magnitude"].values
+    if (peak := peaks[sample["colours"].values > 0].max(initial=0)) > 2:
+        yield (
+            f"The pictures keep their own values, up to {peak:g}, and descriptors get them as "
+            "floats. Scale them first for one that expects white at 1, as scikit-image's do."
+        )
 
     vectors = [name for name in working if responses[name].attrs["returns"] == "vector"]
     metrics = [name for name in working if responses[name].attrs["returns"] == "metric"]

@@ -4,9 +4,11 @@ Each change here is a smooth function of a pixel's value, so pixels that are equ
 Random shaking would break the ties of 8-bit pictures, and an entropy would leap.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from specgate.aliases import Floats
+from specgate.aliases import Floats, Maps
 from specgate.descriptors.group import Group, Readings
 
 PROBES = {
@@ -21,21 +23,54 @@ MOST_PROBED = 8
 FINE, COARSE = 2.0**-40, 2.0**-20
 
 
-def probe(group: Group, F: Floats, first: Readings, position: int, count: int) -> Floats:
-    """(probe, descriptor): how far each probe moves each descriptor, or NaN where it is not made.
+def is_repeated(position: int, count: int) -> bool:
+    """Whether the map at `position`, in a sample of `count`, is measured a second time."""
+    return position % -(-count // MOST_REPEATED) == 0
 
-    `first` is the reading of F, which is at `position` in a sample of `count` maps.
-    """
+
+def is_probed(position: int, count: int) -> bool:
+    return position % max(4, -(-count // MOST_PROBED)) == 0
+
+
+def read_probes(group: Group, F: Floats) -> Readings | None:
+    """The readings of the nudged map, the distorted one, and its fine and coarse changes."""
+    with np.errstate(all="ignore"):
+        maps = np.array(_probing_maps(F))
+    return group(maps, np.broadcast_to(F, maps.shape)) if np.isfinite(maps).all() else None
+
+
+def probe_changes(
+    group: Group, first: Readings, repeated: Readings | None, probed: Readings | None
+) -> Floats:
+    """(probe, descriptor): how far each probe moves each descriptor; NaN where it was not made."""
     changes = np.full((len(PROBES), len(group.names)), np.nan)
-    if position % -(-count // MOST_REPEATED) == 0:
-        changes[0] = group.changes(first, group(F[None]))
-    if position % max(4, -(-count // MOST_PROBED)) == 0:
-        with np.errstate(all="ignore"):
-            maps = np.array(_probing_maps(F))
-        if np.isfinite(maps).all():
-            readings = group(maps, np.broadcast_to(F, maps.shape))
-            changes[1:3] = group.changes(first.take([0, 0]), readings.take([0, 1]))
-            changes[3:] = group.changes(readings.take([1, 1]), readings.take([2, 3]))
+    if repeated:
+        changes[0] = group.changes(first, repeated)
+    if probed:
+        changes[1:3] = group.changes(first.take([0, 0]), probed.take([0, 1]))
+        changes[3:] = group.changes(probed.take([1, 1]), probed.take([2, 3]))
+    return changes
+
+
+def component_changes(answers: Sequence[Maps | None], probed: Readings) -> Floats:
+    """For each case, the largest change of one of a vector's numbers, relative to its own size.
+
+    A distance would lose Hu's seventh moment in the rounding of his first. Only numbers that follow
+    the probes smoothly count, since one that is nothing but rounding moves by its own size too.
+    """
+    changes = np.zeros(len(answers))
+    length = 0 if answers[0] is None else answers[0].size
+
+    def flat(answer: Maps | None) -> Floats:
+        alike = answer is not None and answer.size == length
+        return np.asarray(answer, np.float64).ravel() if alike else np.full(length, np.nan)
+
+    first, (_, distorted, fine, coarse) = flat(answers[0]), map(flat, probed.answers)
+    response, slight = abs(distorted - first), abs(coarse - distorted)
+    smooth = (slight > 0) & (slight < 1e-4 * response) & (abs(fine - distorted) < 1e-6 * response)
+    size = np.maximum(response, abs(first))[smooth]
+    for case, answer in enumerate(answers):
+        changes[case] = np.fmax.reduce(abs(flat(answer) - first)[smooth] / size, initial=0)
     return changes
 
 

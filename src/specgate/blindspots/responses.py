@@ -9,11 +9,11 @@ import numpy as np
 import xarray as xr
 
 from specgate.aliases import Floats, Maps
+from specgate.blindspots import probes
 from specgate.blindspots.cases import Cases, Changed, Original, differs
 from specgate.blindspots.likeness import looks, on_grid, unlikeness
 from specgate.blindspots.observations import Rows, as_dataset
 from specgate.blindspots.precision import EPS64, output_eps
-from specgate.blindspots.probes import PROBES, probe
 from specgate.descriptors.group import Group, Readings
 from specgate.sources.index import as_floats
 from specgate.sources.indexed import IndexedMaps
@@ -36,6 +36,7 @@ VARIABLES = {
     "contrast": ((), "the map's standard deviation"),
     "size": ((), "the number of values in the map"),
     "vector": (("feature",), "the descriptor's answer, if it has the usual length"),
+    "component_change": (("case",), "the largest relative change of one number of a vector"),
     "between": ((), "the descriptor's distance between this map and another"),
 }
 
@@ -73,7 +74,7 @@ class Responder:
             rows,
             VARIABLES,
             descriptor=("descriptor", group.names, {"long_name": "descriptor"}),
-            probe=("probe", list(PROBES), {"long_name": "probe"}),
+            probe=("probe", list(probes.PROBES), {"long_name": "probe"}),
             **self.cases.coordinates(),
         ).assign_attrs(returns=kind, color=int(group.color))
 
@@ -93,7 +94,8 @@ class Responder:
         }
         failure = np.full(count, "", object)
         changed = (self.cases.apply(case, original) for case in range(count))
-        tallies = {n: _Tally(self.groups[n], F, count) for n in numbers}
+        keep = probes.is_probed(position, self.maps.count)
+        tallies = {n: _Tally(self.groups[n], F, count, keep) for n in numbers}
         batched = any(self.groups[number].takes_batches for number in numbers)
         most = BLOCK_VALUES if batched else SMALL_BLOCK_VALUES
         for cases, block in _in_blocks(_evidence(changed, F, shared, failure), most):
@@ -110,7 +112,10 @@ class Responder:
     def _of_the_map(self, number: int, position: int, tally: "_Tally") -> Rows:
         """The probes, and what the spread across maps is later found from."""
         group, length, first = self.groups[number], self._lengths[number], tally.first
-        rows = {"probe_change": probe(group, tally.F, first, position, self.maps.count)}
+        at = (position, self.maps.count)
+        repeated = group(tally.F[None]) if probes.is_repeated(*at) else None
+        probed = probes.read_probes(group, tally.F) if probes.is_probed(*at) else None
+        rows = {"probe_change": probes.probe_changes(group, first, repeated, probed)}
         if group.reference or group.own_distance:
             rows["between"] = np.array(self._between(group, position, tally.F, first))
         elif length > 1:
@@ -118,6 +123,9 @@ class Responder:
             rows["vector"] = np.full(length, np.nan)
             if answer is not None and answer.size == length:
                 rows["vector"][:] = answer.ravel()
+            rows["component_change"] = np.zeros(len(self.cases))
+            if probed:
+                rows["component_change"] = probes.component_changes(tally.answers, probed)
         return rows
 
     def _between(self, group: Group, position: int, F: Floats, first: Readings) -> float:
@@ -150,8 +158,9 @@ class Responder:
 class _Tally:
     """One group's readings of one map's cases."""
 
-    def __init__(self, group: Group, F: Floats, count: int) -> None:
+    def __init__(self, group: Group, F: Floats, count: int, keep_answers: bool) -> None:
         self.group, self.F, self.first = group, F, group(F[None])
+        self.answers = [*self.first.answers, *[None] * (count - 1)] if keep_answers else []
         self._value, self._change = np.full((2, count, len(group.names)), np.nan)
         self._failure = np.full(count, "", object)
         self._value[0], self._failure[0] = self.first.values[0], self.first.failures[0]
@@ -163,6 +172,9 @@ class _Tally:
         readings = self.group(block, np.broadcast_to(self.F, (len(block), *self.F.shape)))
         self._value[cases], self._failure[cases] = readings.values, readings.failures
         self._change[cases] = self.group.changes(self.first.take([0] * len(block)), readings)
+        if self.answers:
+            for case, answer in zip(cases, readings.answers, strict=False):
+                self.answers[case] = answer
         if self._eps != EPS64:
             self._eps = np.fmin(self._eps, output_eps(readings.answers))
 

@@ -8,15 +8,18 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from specgate.aliases import Floats
+from specgate.blindspots.precision import EPS32
 from specgate.blindspots.scale import Scale
 
 # The tolerance counts as this many times the rounding noise, in the column `largest_over_noise`.
 THRESHOLD = 100
+COMPONENT_CUT = 1e-3
 UNCHANGED = "the transformation changed no map"
 SAME_GREY = "it is shown only the grey, which the transformation keeps"
 ALL_FLAT = "the transformation left every map flat, where the descriptor has no value"
 CONSTANT = "the descriptor has one value on all these maps"
 INERT = "nothing moved the descriptor"
+SMALL_PART = "it moves numbers that are far smaller than the vector's others"
 RESHAPED = "it returned another number of values"
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -51,6 +54,9 @@ def verdicts(
     failed = np.isnan(change) & changed & ~flat
     failed[:, 0] = np.isnan(responses["value"].values[:, 0])
     unrepeatable = _unrepeatable(responses, scale, name_of)
+    in_part = np.zeros(change.shape, bool)
+    if "component_change" in responses and scale.eps <= EPS32:
+        in_part = responses["component_change"].values > COMPONENT_CUT
 
     cells = {}
     for name in map(str, dict.fromkeys(kinds[1:])):
@@ -62,7 +68,7 @@ def verdicts(
             continue
         failure = _failures(responses, failed, [0, *cases], name_of)
         if not np.isnan(change[:, cases]).all():
-            cell = _measured(change[:, cases], scale, negligible)
+            cell = _measured(change[:, cases], in_part[:, cases].any(axis=1), scale, negligible)
         elif failure.maps:
             cell = Cell("fails")
         elif changed[:, cases].any():
@@ -86,17 +92,19 @@ def largest_by_map(change: Floats) -> Floats:
     return np.fmax.reduce(change, axis=1)
 
 
-def _measured(by_case: Floats, scale: Scale, negligible: float) -> Cell:
+def _measured(by_case: Floats, in_part: Mask, scale: Scale, negligible: float) -> Cell:
+    """`in_part` marks the maps on which one number of a vector moved, however small it is."""
     change = largest_by_map(by_case)
     tested = ~np.isnan(change)
     change, tolerance = change[tested], scale.tolerance[tested]
-    moved, sized = change > tolerance, np.isfinite(change)
+    as_a_whole, sized = change > tolerance, np.isfinite(change)
+    moved = as_a_whole | in_part[tested]
     median = float(np.median(change[sized])) if sized.any() else np.nan
     largest = float(change[sized].max()) if sized.any() else np.nan
     with np.errstate(all="ignore"):
         over_noise = THRESHOLD * np.where(change > 0, change / tolerance, 0)
     if moved.any():
-        note = "" if sized.all() else RESHAPED
+        note = RESHAPED if not sized.all() else "" if as_a_whole.any() else SMALL_PART
     else:
         note = CONSTANT if scale.spread == 0 else INERT if np.isnan(scale.unit) else ""
     return Cell(

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def features(
     model: "Model",
     images: Any,
-    layers: Sequence[str] | None,
+    layers: Sequence[str] | None = None,
     *,
     pool: str | None = None,
     layout: "Stated | Mapping[str, Stated] | None" = None,

@@ -43,7 +43,7 @@ def batches_of(given: Any, source: str, layer: str, color: bool | None) -> Itera
     if array.ndim == 2:
         color = False
     elif color is None:
-        color = array.shape[-1] in (3, 4)
+        color = array.shape[-1] in (3, 4) or (is_tensor(given) and array.shape[-3] == 3)
     elif not color and _looks_like_colour(array):
         raise UserError(
             f"{source} has shape {array.shape}; pass color=True if its last axis is R, G, B, or "

@@ -31,7 +31,7 @@ FOR_ANY_MAP = {
     "transpose": Transformation(lambda F, _, rng: F.swapaxes(0, 1)),
     "flip": Transformation(lambda F, axis, rng: np.flip(F, axis), (0, 1), unit="axis"),
     "circular_shift": Transformation(
-        _unseeded(geometry.circular_shift), (0.1, 0.25, 0.5), unit="share of each side"
+        _unseeded(geometry.circular_shift), (0.1, 0.25, 0.5), unit="share of the height"
     ),
     "pixel_shuffle": Transformation(
         geometry.pixel_shuffle, (0.1, 0.3, 1), unit="share of the pixels"

@@ -12,7 +12,9 @@ def row_column_permutation(F: Floats, rng: np.random.Generator) -> Floats:
 
 
 def circular_shift(F: Floats, share: float) -> Floats:
-    return np.roll(F, [max(1, round(share * side)) for side in F.shape[:2]], (0, 1))
+    """Down by this share of the height, and across by less, as a trace would miss equal steps."""
+    down, across = max(1, round(share * F.shape[0])), int(0.6 * share * F.shape[1])
+    return np.roll(F, (down, across), (0, 1))
 
 
 def pixel_shuffle(F: Floats, share: float, rng: np.random.Generator) -> Floats:

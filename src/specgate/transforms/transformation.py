@@ -1,5 +1,6 @@
 """A transformation of one map, with the strengths that it is tried at."""
 
+import inspect
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -47,7 +48,22 @@ class Transformation:
         if not callable(self.function):
             kind = type(self.function).__name__
             raise UserError(f"a transformation must be a function, not {kind}")
+        if not _takes_three_arguments(getattr(self.function, "forward", self.function)):
+            raise UserError(
+                "a transformation is called as function(map, strength, rng); wrap one that takes "
+                "less, as in lambda F, strength, rng: np.fliplr(F)"
+            )
         strengths = tuple(self.strengths) if np.iterable(self.strengths) else (self.strengths,)
         if not strengths or not all(isinstance(s, Real) and math.isfinite(s) for s in strengths):
             raise UserError(f"strengths should be one or more numbers, not {self.strengths!r}")
         object.__setattr__(self, "strengths", strengths)
+
+
+def _takes_three_arguments(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind(None, None, None)
+    except TypeError:
+        return False
+    except ValueError:  # many compiled functions have no signature
+        pass
+    return True

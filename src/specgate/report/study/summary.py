@@ -82,4 +82,5 @@ def _by_layer(effects: np.ndarray, layers: list[str]) -> str:
     if len(layers) > MOST_LAYERS:
         low, high = np.fmin.reduce(effects), np.fmax.reduce(effects)
         return f"{number(low, 2)} to {number(high, 2)} across layers"
-    return ", ".join(f"{number(e, 2)} in {layer}" for e, layer in zip(effects, layers, strict=True))
+    names = [f"layer {layer}" if layer[:1].isdigit() else layer for layer in layers]
+    return ", ".join(f"{number(e, 2)} in {name}" for e, name in zip(effects, names, strict=True))

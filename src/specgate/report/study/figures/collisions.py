@@ -48,7 +48,8 @@ def draw(findings: xr.Dataset) -> Figure:
                 extent = (x + member * STEP, x + member * STEP + 1, top + 1, top)
                 axes.imshow(picture, cmap="gray", vmin=0, vmax=255, extent=extent, **AS_THEY_ARE)
             lines = [collision_values(findings, d, p)]
-            lines += shortened([case_name(findings, cases[d, p])], 40) if cases[d, p] else []
+            how = case_name(findings, cases[d, p]) if cases[d, p] else "within 1% of the spread"
+            lines += shortened([how], 40)
             axes.text(x, top + 1.05, "\n".join(lines), va="top", size=6)
     axes.set(xlim=(-0.02, width), ylim=(height, 0))
     return figure
