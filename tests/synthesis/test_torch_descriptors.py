@@ -80,3 +80,19 @@ def test_a_network_is_held_while_the_gate_moves(raccoon, ascent):
     found = separate(model, "gate", raccoon)
     assert found.low_value + 0.01 < found.value < found.high_value - 0.01
     assert error_of(model, found.high, raccoon, ascent) < 1e-8
+
+
+def test_a_deep_network_with_kinks_is_annealed(raccoon, ascent, monkeypatch):
+    torch.manual_seed(0)
+    layers = []
+    for before, after in ((1, 16), (16, 32), (32, 32), (32, 64), (64, 64), (64, 300)):
+        layers += [
+            torch.nn.Conv2d(before, after, 3),
+            torch.nn.InstanceNorm2d(after),
+            torch.nn.ReLU(),
+        ]
+    network = torch.nn.Sequential(*layers, torch.nn.AdaptiveMaxPool2d(1))
+    annealed = metamer(network, ascent, raccoon, max_calls=100)
+    monkeypatch.setattr("specgate.synthesis.annealing.HARD", 1)
+    assert annealed.error < 0.9 * metamer(network, ascent, raccoon, max_calls=100).error
+    assert annealed.calls <= 100

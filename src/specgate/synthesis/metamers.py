@@ -7,6 +7,7 @@ import numpy as np
 
 from specgate.aliases import Floats
 from specgate.errors import UserError
+from specgate.synthesis.annealing import solve_by_gradients
 from specgate.synthesis.equations import Equations, Point, Search, Undefined
 from specgate.synthesis.gauss_newton import GaussNewton, jacobian_fits
 from specgate.synthesis.least_squares import fit
@@ -21,7 +22,6 @@ from specgate.synthesis.pictures import (
     outside_message,
     share_outside,
 )
-from specgate.synthesis.quasi_newton import minimize
 from specgate.usercode import silenced
 
 if TYPE_CHECKING:
@@ -265,7 +265,7 @@ class Problem:
             stepwise = solver.differentiator.stepwise
             return found, "the descriptor moves in steps, or is rough" if stepwise else ""
         if here.has_gradients:
-            return minimize(equations, here), ""
+            return solve_by_gradients(equations, here), ""
         return fit(equations, here), (
             f"{len(equations):,} numbers are too many to match without gradients; "
             "write the descriptor in PyTorch"
