@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import specgate
+from specgate import networks
 from specgate.errors import UserError
-from specgate.networks import load
 
 pytestmark = pytest.mark.slow
 SQUARE, TALL, WIDE = (64, 64), (128, 64), (64, 96)
@@ -81,7 +81,7 @@ def test_timms_maps(timm, torch, inputs, name, options, size, layers):
     if name == "mobilevit_xxs":  # whose last intermediate has passed a further convolution
         expected.pop()
     expected = expected[-len(layers) :]
-    network = load(model)
+    network = networks.load(model)
     assert set(layers) <= set(network.main_blocks(x))
     assert_same(network.features(x, layers), expected)
 
@@ -89,7 +89,7 @@ def test_timms_maps(timm, torch, inputs, name, options, size, layers):
 @pytest.mark.parametrize(("name", "options", "size", "extra"), TRANSFORMERS)
 def test_transformers_maps(transformers, torch, inputs, name, options, size, extra):
     model, x = build(transformers, name, options), inputs(*size)
-    network = load(model)
+    network = networks.load(model)
     blocks = network.main_blocks(x)
     with torch.no_grad():
         output = model(x, output_hidden_states=True)
@@ -119,7 +119,7 @@ def test_hieras_reordered_tokens_are_refused_pooled_or_put_back(timm, torch, inp
     x = inputs(224, 224)
     with torch.no_grad():
         expected = model.forward_intermediates(x, intermediates_only=True)
-    network = load(model)
+    network = networks.load(model)
     for layer in ("blocks.0", "blocks.1", "blocks.2"):
         with pytest.raises(UserError, match=f"'{layer}' has tokens that do not fill .* `layout`"):
             network.features(x, [layer])

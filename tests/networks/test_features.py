@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import specgate
+from specgate import networks
 from specgate.errors import UserError
-from specgate.networks import load
 
 pytestmark = pytest.mark.slow
 
@@ -45,8 +45,8 @@ def test_the_model_the_input_and_torch_are_left_as_they_were(torch, small, input
 
 
 def test_another_device_gets_a_copy(small, inputs):
-    assert load(small, device="cpu").module is small
-    assert load(small, device="meta").module[0].weight.is_meta
+    assert networks.load(small, device="cpu").module is small
+    assert networks.load(small, device="meta").module[0].weight.is_meta
     assert not small[0].weight.is_meta
     with pytest.raises(UserError, match="cannot use the device 'cuda:99'"):
         specgate.features(small, inputs(8, 8), ["0"], device="cuda:99")
@@ -91,8 +91,8 @@ def test_a_wrong_layer_lists_the_right_ones(timm, inputs, layers, message):
 def test_the_main_blocks_of_a_wrapped_or_plain_model(torch, timm, small):
     wrapped = torch.nn.Sequential(torch.nn.InstanceNorm2d(3), timm.create_model("resnet18"))
     image = np.zeros((64, 64), np.uint8)
-    assert load(wrapped).main_blocks(image) == [f"1.layer{k}" for k in (1, 2, 3, 4)]
-    assert load(small).main_blocks() == ["0", "4"]
+    assert networks.load(wrapped).main_blocks(image) == [f"1.layer{k}" for k in (1, 2, 3, 4)]
+    assert networks.load(small).main_blocks() == ["0", "4"]
     assert list(specgate.features(small, np.ones((9, 9)), None)) == ["0", "4"]
 
 
@@ -138,7 +138,7 @@ def test_bad_images_are_named(small, images, message):
 def test_a_stream_takes_flat_memory_and_checks_its_layers_once(small, photo):
     sizes = []
     small[0].register_forward_hook(lambda module, arguments, output: sizes.append(len(output)))
-    network = load(small)
+    network = networks.load(small)
 
     def peak(count):
         tracemalloc.start()

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import specgate
+from specgate import networks
 from specgate.errors import UserError
-from specgate.networks import load
 
 pytestmark = pytest.mark.slow
 RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
@@ -43,7 +43,7 @@ def test_a_users_function_gets_its_weights(torch, small, inputs, code, tmp_path,
     path = tmp_path / ("weights.safetensors" if kind == "safetensors" else "weights.pt")
     save = save_file if kind == "safetensors" else torch.save
     save({"epoch": 3, "state_dict": state} if kind == "checkpoint" else state, path)
-    network = load(code + "build", weights=path)
+    network = networks.load(code + "build", weights=path)
     np.testing.assert_array_equal(network.features(x, ["1"])["1"], trained.eval()(x).detach())
     content = b"".join(tensor.numpy().tobytes() for tensor in state.values())
     assert network.weights_sha256 == hashlib.sha256(content).hexdigest()
@@ -70,7 +70,7 @@ def test_weights_that_do_not_fit_are_refused(torch, small, code, tmp_path):
     for message, content in cases.items():
         torch.save(content, tmp_path / "weights.pt")
         with pytest.raises(UserError, match=message):
-            load(code + "build", weights=tmp_path / "weights.pt")
+            networks.load(code + "build", weights=tmp_path / "weights.pt")
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_weights_that_do_not_fit_are_refused(torch, small, code, tmp_path):
 )
 def test_a_function_that_gives_no_model_is_named(code, function, message):
     with pytest.raises(UserError, match=message):
-        load(code + function)
+        networks.load(code + function)
 
 
 def test_a_hub_model_its_revision_and_its_folder_give_timms_own_maps(timm, torch, photo, tmp_path):
@@ -91,7 +91,7 @@ def test_a_hub_model_its_revision_and_its_folder_give_timms_own_maps(timm, torch
         expected = model.forward_features(steps(Image.fromarray(photo))[None])
     for name in ("config.json", "model.safetensors"):
         shutil.copyfile(cached := hf_hub_download(RESNET, name), tmp_path / name)
-    network = load(RESNET)
+    network = networks.load(RESNET)
     assert len(network.revision) == 40
     assert network.revision in cached
     assert network.revision[:12] in network.notes[0]
@@ -101,12 +101,12 @@ def test_a_hub_model_its_revision_and_its_folder_give_timms_own_maps(timm, torch
         )
     (tmp_path / "model.safetensors").write_text("cut")
     with pytest.raises(UserError, match="cannot load the model"):
-        load(tmp_path)
+        networks.load(tmp_path)
 
 
 def test_a_trained_transformers_tokens_go_back_on_their_grid(transformers, torch, photo):
     verbosity = transformers.logging.get_verbosity()
-    network = load(DINO)
+    network = networks.load(DINO)
     assert transformers.logging.get_verbosity() == verbosity
     assert network.main_blocks() == [f"encoder.layer.{k}" for k in range(12)]
     x = transformers.AutoImageProcessor.from_pretrained(DINO)(photo, return_tensors="pt")
@@ -122,5 +122,5 @@ def test_code_that_comes_with_a_model_is_not_run(transformers, tmp_path):
     (tmp_path / "config.json").write_text(f'{{"model_type": "own", "auto_map": {classes}}}')
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     with pytest.raises(UserError, match="custom code"):
-        load(tmp_path)
+        networks.load(tmp_path)
     assert not (tmp_path / "ran").exists()

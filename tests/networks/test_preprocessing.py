@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import specgate
+from specgate import networks
 from specgate.errors import UserError
-from specgate.networks import load
 
 pytestmark = pytest.mark.slow
 MEAN, STD = np.array([0.5, 0.4, 0.3]), np.array([0.2, 0.25, 0.3])
@@ -19,7 +19,7 @@ def through(torch):
     """The inputs that a model is given."""
 
     def inputs(images, preprocess=None):
-        network = load(torch.nn.Sequential(torch.nn.Identity()), preprocess=preprocess)
+        network = networks.load(torch.nn.Sequential(torch.nn.Identity()), preprocess=preprocess)
         return network.features(images, ["0"], transformed=True)["0"]
 
     return inputs
@@ -115,6 +115,6 @@ def test_usual_dark_or_transformed_images_give_none(small, photo):
     deep = photo.astype(np.uint16) * 257
     with warnings.catch_warnings(action="error"):
         specgate.features(small, [photo // 4, photo / 255, deep // 100, deep], ["0"])
-    network = load(small)
+    network = networks.load(small)
     network.features([photo * 1.0], ["0"], transformed=True)
     assert network.warnings == []
