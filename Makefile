@@ -53,6 +53,7 @@ schema: .venv/installed
 
 images: all
 	cp results/studies/patches/figures/matrix.png docs/images/matrix.png
+	$(BIN)/python docs/images/draw_metamer.py docs/images/metamer.png
 	$(BIN)/python docs/images/draw_rules.py > docs/images/rules.svg
 
 # The pins change only if each has a wheel for macOS 14.

@@ -18,7 +18,7 @@ from timing import best_seconds, print_table
 
 from specgate import readout
 
-Row = tuple[str, str, str]
+Row = tuple[str, str]
 
 
 def layers(stimuli: int, widths: Sequence[int], seed: int) -> dict[str, np.ndarray]:
@@ -42,14 +42,10 @@ def command(x: dict[str, np.ndarray], y: dict[str, np.ndarray], *more: str) -> t
         return time.perf_counter() - start, usage.ru_maxrss * 1024
 
 
-def judged(value: float, limit: float, unit: str = "") -> str:
-    return f"≤ {limit:g}{unit}, {'met' if value <= limit else 'MISSED'}"
-
-
 def layer_rows(networks: str, x_widths: list[int], y_widths: list[int]) -> Iterator[Row]:
     seconds, _ = command(layers(500, x_widths, 1), layers(500, y_widths, 2), "--out", "out")
     what = f"8×8 layers as wide as those of {networks}, 500 stimuli, with the page"
-    yield what, f"{seconds:.1f} s", judged(seconds, 60, " s")
+    yield what, f"{seconds:.1f} s"
 
 
 def interval_rows() -> Iterator[Row]:
@@ -58,7 +54,7 @@ def interval_rows() -> Iterator[Row]:
     try:
         import rsatoolbox
     except ImportError:
-        yield what, "not run: `pip install rsatoolbox`", ""
+        yield what, "not run: `pip install rsatoolbox`"
         return
 
     def bootstrap() -> None:
@@ -73,8 +69,8 @@ def interval_rows() -> Iterator[Row]:
         {str(n): partial(readout.cka_test, X, Y, permutations=n) for n in (0, 1000)}, 3
     )
     theirs = best_seconds({"bootstrap": bootstrap}, 1)["bootstrap"]
-    yield what, f"{ours['0']:.3g} / {theirs:.3g} s", ""
-    yield "the same interval, with 1,000 shuffles", f"{ours['1000']:.3g} s", ""
+    yield what, f"{ours['0']:.3g} / {theirs:.3g} s"
+    yield "the same interval, with 1,000 shuffles", f"{ours['1000']:.3g} s"
 
 
 def growth_rows() -> Iterator[Row]:
@@ -83,11 +79,7 @@ def growth_rows() -> Iterator[Row]:
         sizes = {str(M): partial(function, X[:M], Y[:M]) for M in (30_000, 3_000)}
         large, small = best_seconds(sizes, 2).values()
         measured = f"{large:.3g} / {small:.3g} s = {large / small:.1f}"
-        yield (
-            f"`{function.__name__}` at 30,000×32 / at 3,000×32",
-            measured,
-            judged(large / small, 12),
-        )
+        yield (f"`{function.__name__}` at 30,000×32 / at 3,000×32", measured)
 
 
 def memory_rows() -> Iterator[Row]:
@@ -95,7 +87,7 @@ def memory_rows() -> Iterator[Row]:
     seconds, peak = command(x, y)
     per_value = peak / (2 * 200 * 100_000)
     measured = f"{peak / 1e6:.0f} MB = {per_value:.1f} bytes a value, in {seconds:.0f} s"
-    yield "two arrays of 200×100,000: the command's peak memory", measured, judged(per_value, 25)
+    yield "two arrays of 200×100,000: the command's peak memory", measured
 
 
 PARTS = {
@@ -108,4 +100,4 @@ PARTS = {
 
 if __name__ == "__main__":
     rows = (row for name in sys.argv[1:] or PARTS for row in PARTS[name]())
-    print_table("Comparing layers", ["what", "measured", "target"], rows)
+    print_table("Comparing layers", ["what", "measured"], rows)

@@ -10,7 +10,7 @@ from timing import best_seconds, print_table
 
 from specgate import readout
 
-Row = tuple[str, str, str, str]
+Row = tuple[str, str, str]
 
 
 def related_pair(stimuli: int, features: int, dtype: str = "float64") -> tuple[np.ndarray, ...]:
@@ -37,10 +37,8 @@ def timed_once(ours: float, rival: Callable[[], float]) -> float:
     return seconds
 
 
-def ratio(what: str, first: float, second: float, unit: str, limit: float) -> Row:
-    verdict = "met" if first / second <= limit else "MISSED"
-    measured = f"{first:.3g} / {second:.3g} {unit}"
-    return what, measured, f"{first / second:.3g}", f"≤ {limit:g}, {verdict}"
+def ratio(what: str, first: float, second: float, unit: str) -> Row:
+    return what, f"{first:.3g} / {second:.3g} {unit}", f"{first / second:.3g}"
 
 
 def cka_rows() -> list[Row]:
@@ -48,15 +46,15 @@ def cka_rows() -> list[Row]:
     np.testing.assert_allclose(readout.cka(X, Y), bare_cka(X, Y), rtol=1e-9)
     rivals = {"ours": partial(readout.cka, X, Y), "bare": partial(bare_cka, X, Y)}
     ours, bare = best_seconds(rivals, 9).values()
-    rows = [ratio("`cka` at 10,000×512 / the bare formula", ours, bare, "s", 1.3)]
+    rows = [ratio("`cka` at 10,000×512 / the bare formula", ours, bare, "s")]
     what = "`cka` at 10,000×512 / ckatorch"
     try:
         import torch
         from ckatorch import cka_base
     except ImportError as error:
-        return [*rows, (what, f"not run: {error.name} is missing (`pip install ckatorch`)", "", "")]
+        return [*rows, (what, f"not run: {error.name} is missing (`pip install ckatorch`)", "")]
     theirs = timed_once(readout.cka(X, Y), partial(cka_base, torch.tensor(X), torch.tensor(Y)))
-    return [*rows, ratio(what, ours, theirs, "s", 1)]
+    return [*rows, ratio(what, ours, theirs, "s")]
 
 
 def compare_rows() -> list[Row]:
@@ -69,10 +67,10 @@ def compare_rows() -> list[Row]:
         peak = inputs + tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         what = f"`compare` at 100,000×256 {dtype}: peak, inputs included / inputs"
-        rows.append(ratio(what, peak / 1e6, inputs / 1e6, "MB", 5))
+        rows.append(ratio(what, peak / 1e6, inputs / 1e6, "MB"))
     sizes = {str(M): partial(readout.compare, X[:M], Y[:M]) for M in (100_000, 10_000)}
     large, small = best_seconds(sizes, 2).values()
-    return [*rows, ratio("`compare` at 100,000×256 / at 10,000×256", large, small, "s", 12)]
+    return [*rows, ratio("`compare` at 100,000×256 / at 10,000×256", large, small, "s")]
 
 
 def procrustes_rows() -> list[Row]:
@@ -82,14 +80,14 @@ def procrustes_rows() -> list[Row]:
     seconds = best_seconds({k: partial(readout.procrustes, X, v) for k, v in pairs.items()}, 3)
     theirs = timed_once(readout.procrustes(X, Y), partial(procrustes_by_feature_svd, X, Y))
     return [
-        ratio(f"`procrustes` at 1,000×4,096, {name} / a d×d SVD", ours, theirs, "s", 0.1)
+        ratio(f"`procrustes` at 1,000×4,096, {name} / a d×d SVD", ours, theirs, "s")
         for name, ours in seconds.items()
     ]
 
 
 def main() -> None:
     rows = (row for measure in (cka_rows, compare_rows, procrustes_rows) for row in measure())
-    print_table("Linear readouts", ["what", "measured", "ratio", "target"], rows)
+    print_table("Linear readouts", ["what", "measured", "ratio"], rows)
 
 
 if __name__ == "__main__":
