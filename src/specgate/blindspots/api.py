@@ -141,8 +141,10 @@ def audit(
 
 
 def _network_maps(layers: Layers, sources: sourcing.Sources, notes: list[str]) -> IndexedMaps:
+    images = set(sources.names)
+
     def again(source: str) -> Iterator[Batch]:
-        image = source if source in sources.names else source.rpartition(", band ")[0]
+        image = source if source in images else source.rpartition(", band ")[0]
         return (batch for batch in layers.batches(sources.read(image)) if batch.source == source)
 
     return in_memory(layers.noted_batches(sources.batches, notes), notes, again)

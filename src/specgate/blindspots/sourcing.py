@@ -39,9 +39,9 @@ def from_paths(
     notes += filter(None, [listing.skipped])
 
     def read(source: str) -> Iterator[Batch]:
-        # An array's source is its file's label, and its name in that file.
-        labels = [label for label in listing.files if f"{source}:".startswith(f"{label}:")]
-        label = source if source in listing.files else labels[0]
+        label = source
+        while label not in listing.files:  # an array's source is FILE:NAME
+            label = label[: label.rindex(":")]
         arrays = [pick for pick in listing.arrays if pick[0] == label]
         batches = file_batches({label: listing.files[label]}, arrays, [], layout, patch, color)
         return (batch for batch in batches if batch.source == source)

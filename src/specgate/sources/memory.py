@@ -11,10 +11,10 @@ from PIL import Image, ImageOps
 from specgate.aliases import Maps
 from specgate.errors import UserError
 from specgate.sources.batch import Batch
+from specgate.sources.layouts import SPATIAL_NAMES
 from specgate.sources.limits import BATCH_PIXELS, MAX_PIXELS
 from specgate.tensors import as_array, is_tensor
 
-SPATIAL_NAMES = [("y", "x"), ("height", "width"), ("lat", "lon"), ("latitude", "longitude")]
 SMALLEST_PICTURE = 8  # pixels on a side, below which a last axis of 3 is no sign of colour
 
 
