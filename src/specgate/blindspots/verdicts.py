@@ -68,7 +68,7 @@ def verdicts(
             continue
         failure = _failures(responses, failed, [0, *cases], name_of)
         if not np.isnan(change[:, cases]).all():
-            cell = _measured(change[:, cases], in_part[:, cases].any(axis=1), scale, negligible)
+            cell = _measured(change[:, cases], in_part[:, cases], scale, negligible)
         elif failure.maps:
             cell = Cell("fails")
         elif changed[:, cases].any():
@@ -93,12 +93,12 @@ def largest_by_map(change: Floats) -> Floats:
 
 
 def _measured(by_case: Floats, in_part: Mask, scale: Scale, negligible: float) -> Cell:
-    """`in_part` marks the maps on which one number of a vector moved, however small it is."""
+    """`in_part` marks the cases in which one number of a vector moved, however small it is."""
     change = largest_by_map(by_case)
     tested = ~np.isnan(change)
     change, tolerance = change[tested], scale.tolerance[tested]
     as_a_whole, sized = change > tolerance, np.isfinite(change)
-    moved = as_a_whole | in_part[tested]
+    moved = as_a_whole | in_part[tested].any(axis=1)
     median = float(np.median(change[sized])) if sized.any() else np.nan
     largest = float(change[sized].max()) if sized.any() else np.nan
     with np.errstate(all="ignore"):
