@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specgate.aliases import Floats, Maps
+from specgate.dtypes import EPS64, is_real
 from specgate.errors import UserError
 from specgate.sources.index import as_floats
 from specgate.tensors import as_array
@@ -16,8 +17,6 @@ from specgate.transforms.catalogue import FOR_ANY_MAP, FOR_COLOUR, FOR_IMAGES, T
 from specgate.transforms.colour import in_colour, luminance
 from specgate.transforms.transformation import Transformation
 from specgate.usercode import describe_error, silenced
-
-EPS = float(np.finfo(np.float64).eps)
 
 
 class Case(NamedTuple):
@@ -114,7 +113,7 @@ def differs(G: Floats, F: Floats, magnitude: float) -> bool:
         return True
     with np.errstate(over="ignore"):
         # A few rows nearly always settle it.
-        return any(abs(G[::n] - F[::n]).max() > 4 * EPS * magnitude for n in (16, 1))
+        return any(abs(G[::n] - F[::n]).max() > 4 * EPS64 * magnitude for n in (16, 1))
 
 
 def with_ties(F: Floats) -> Floats:
@@ -128,7 +127,7 @@ def with_ties(F: Floats) -> Floats:
     """
     levels = np.unique(F)
     with np.errstate(all="ignore"):
-        rounding = np.minimum(8 * EPS * abs(levels[1:]), 1e-12 * (levels[-1] - levels[0]))
+        rounding = np.minimum(8 * EPS64 * abs(levels[1:]), 1e-12 * (levels[-1] - levels[0]))
         apart = ~(np.diff(levels) <= rounding)
     if apart.all():
         return F
@@ -150,7 +149,6 @@ def _apply(transformation: Transformation, F: Floats, strength: float, seed: int
             G = as_array(transformation.function(F.copy(), strength, rng))
     except (Exception, SystemExit) as error:
         return Changed(None, f"the transformation raised {describe_error(error)}")
-    real = G.dtype.kind == "f" or np.can_cast(G.dtype, np.float64)
-    if not (real and G.size and G.ndim >= 2 and G.shape[2:] in ((), (3,))):
+    if not (is_real(G.dtype) and G.size and G.ndim >= 2 and G.shape[2:] in ((), (3,))):
         return Changed(None, f"the transformation returned {G.dtype} of shape {G.shape}, not a map")
     return Changed(G.astype(np.float64))

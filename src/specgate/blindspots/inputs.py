@@ -110,6 +110,7 @@ class InputResponder:
         seed = int(self.maps.index["seed"].values[batch])
         original = Original(stored, seed, color=stored.shape[3] == 3)
         image = np.atleast_3d(original.map)
+        magnitude = float(abs(image).max())
         kinds = list(self.cases.transformations)
         layers = {
             name: _LayerChanges(maps, self.groups, len(kinds))
@@ -121,7 +122,7 @@ class InputResponder:
             kind = self.cases[case].transformation
             if changed is None:
                 problems.setdefault(kind, problem)
-            elif differs(changed := np.atleast_3d(changed), image, float(abs(image).max())):
+            elif differs(changed := np.atleast_3d(changed), image, magnitude):
                 try:
                     after = self.layers.of(changed, transformed=True)
                 except (UserError, RuntimeError, AssertionError, ValueError) as error:

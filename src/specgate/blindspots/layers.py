@@ -9,9 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from specgate.aliases import Floats
-from specgate.blindspots.precision import EPS32, allowance
+from specgate.blindspots.precision import allowance
 from specgate.blindspots.scale import Scale, root_mean_square, spread_of, standard_deviation
 from specgate.blindspots.verdicts import largest_by_map
+from specgate.dtypes import EPS32
 from specgate.sources.index import Status
 
 QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]

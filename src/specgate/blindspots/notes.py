@@ -7,9 +7,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from specgate.blindspots.precision import EPS32, EPS64, allowance
+from specgate.blindspots.precision import allowance
 from specgate.blindspots.scale import Scale
 from specgate.blindspots.verdicts import Cell
+from specgate.dtypes import EPS32, EPS64
 from specgate.report.labels import listed
 from specgate.report.wording import counted
 from specgate.sources.index import Status, describe

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-EPS64, EPS32 = (float(np.finfo(dtype).eps) for dtype in (np.float64, np.float32))
+from specgate.dtypes import EPS32, EPS64
 
 
 class Allowance(NamedTuple):

@@ -13,8 +13,9 @@ from specgate.blindspots import probes
 from specgate.blindspots.cases import Cases, Changed, Original, differs
 from specgate.blindspots.likeness import looks, on_grid, unlikeness
 from specgate.blindspots.observations import Rows, as_dataset
-from specgate.blindspots.precision import EPS64, output_eps
+from specgate.blindspots.precision import output_eps
 from specgate.descriptors.group import Group, Readings
+from specgate.dtypes import EPS64
 from specgate.sources.index import as_floats
 from specgate.sources.indexed import IndexedMaps
 from specgate.transforms.corruptions import contrast

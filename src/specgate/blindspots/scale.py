@@ -10,7 +10,8 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from specgate.aliases import Floats
-from specgate.blindspots.precision import EPS32, EPS64, allowance
+from specgate.blindspots.precision import allowance
+from specgate.dtypes import EPS32, EPS64
 
 LARGEST_CUT = 5e-4  # just under the weakest true sensitivities
 VECTOR_VALUES = 2**22  # read at a time

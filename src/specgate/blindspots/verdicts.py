@@ -8,8 +8,8 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from specgate.aliases import Floats
-from specgate.blindspots.precision import EPS32
 from specgate.blindspots.scale import Scale
+from specgate.dtypes import EPS32
 
 # The tolerance counts as this many times the rounding noise, in the column `largest_over_noise`.
 THRESHOLD = 100

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from specgate.aliases import Floats
 from specgate.descriptors.descriptor import Descriptor, is_module, parameters_of
+from specgate.dtypes import is_real
 from specgate.tensors import as_array
 from specgate.transforms.colour import in_colour, in_grey
 
@@ -18,20 +19,14 @@ class BadAnswer(ValueError):
     """The descriptor returned something other than real numbers, one item for each map."""
 
 
-def evaluate(descriptor: Descriptor, maps: Floats, originals: Floats | None = None) -> list[Floats]:
-    """A flat vector for each map of a batch (N, H, W) or (N, H, W, 3).
-
-    A metric of two images needs `originals`, a batch of as many maps. What it raises passes on.
-
-    >>> evaluate(Descriptor(np.ptp), np.array([[[0.0, 2], [1, 5]]]))
-    [array([5.])]
-    """
-    answers = Caller(descriptor)(maps, originals)
-    return [answer.astype(np.float64).ravel() for answer in answers]
-
-
 class Caller:
-    """Gives a descriptor its own copy of the maps, in the form that it wants."""
+    """Gives a descriptor its own copy of the maps, in the form that it wants.
+
+    Maps are a batch (N, H, W) or (N, H, W, 3). What the descriptor raises passes on.
+
+    >>> Caller(Descriptor(np.ptp))(np.array([[[0.0, 2], [1, 5]]]))
+    [array(5.)]
+    """
 
     def __init__(self, descriptor: Descriptor) -> None:
         self.descriptor = descriptor
@@ -120,7 +115,7 @@ def _as_numbers(answer: Any) -> NDArray[Any]:
             numbers = np.vectorize(float, otypes=[float])(numbers)
     except (TypeError, ValueError):
         raise BadAnswer(f"returned {type(answer).__name__}, not real numbers") from None
-    if not (numbers.dtype.kind == "f" or np.can_cast(numbers.dtype, np.float64)):
+    if not is_real(numbers.dtype):
         kind = numbers.dtype.name if hasattr(answer, "dtype") else type(answer).__name__
         raise BadAnswer(f"returned {kind}, not real numbers")
     if not numbers.size:

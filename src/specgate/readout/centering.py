@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from specgate.aliases import Floats
+from specgate.dtypes import is_real
 from specgate.tensors import as_array
 
 # Between these energies, products of eight entries neither overflow nor underflow.
@@ -32,7 +33,7 @@ def as_matrix(X: ArrayLike, name: str) -> NDArray[Any]:
     if isinstance(X, Mapping):
         raise TypeError(f"{name} is a dict; for dicts of layers, use specgate.compare_layers")
     array = as_array(X)
-    if array.dtype.kind != "f" and not np.can_cast(array.dtype, np.float64):
+    if not is_real(array.dtype):
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     if array.ndim == 0 or len(array) < 2:
         raise ValueError(f"{name} of shape {array.shape} has too few stimuli; it needs at least 2")

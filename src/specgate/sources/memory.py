@@ -9,6 +9,7 @@ import xarray as xr
 from PIL import Image, ImageOps
 
 from specgate.aliases import Maps
+from specgate.dtypes import is_real
 from specgate.errors import UserError
 from specgate.sources.batch import Batch
 from specgate.sources.layouts import SPATIAL_NAMES
@@ -88,7 +89,7 @@ def _real(given: Any, source: str) -> Maps:
         array = given if np.ma.isMaskedArray(given) else as_array(given)
     except ValueError:
         raise UserError(f"the rows of {source} differ in length") from None
-    if not (array.dtype.kind == "f" or np.can_cast(array.dtype, np.float64)):
+    if not is_real(array.dtype):
         raise UserError(f"{source} should hold real numbers, not {array.dtype}")
     if array.ndim < 2 or not array.size:
         raise UserError(f"{source} has shape {array.shape}, and so holds no maps")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from specgate.aliases import Floats, Maps
+from specgate.dtypes import is_real
 from specgate.tensors import as_array
 
 BLOCK_PIXELS = 2**17  # 1 MB of float64
@@ -26,7 +27,7 @@ np.empty(PIXELS_IN_FLIGHT)
 def as_maps(F: ArrayLike) -> Maps:
     """Return `F` as an array of real maps, without copying it. Masked pixels become NaN."""
     maps = as_array(F)
-    if not (maps.dtype.kind == "f" or np.can_cast(maps.dtype, np.float64)):
+    if not is_real(maps.dtype):
         raise TypeError(f"maps must hold real numbers, not {maps.dtype}")
     if maps.ndim < 2 or min(maps.shape[-2:]) < 2:
         raise ValueError(

@@ -10,13 +10,13 @@ import numpy as np
 from specgate.aliases import Floats
 from specgate.descriptors.calling import BadAnswer
 from specgate.descriptors.descriptor import Descriptor, as_descriptor
+from specgate.dtypes import EPS32, EPS64
 from specgate.errors import UserError
 from specgate.references import parse_reference
 from specgate.synthesis.equations import Goal, Reading, Undefined
 from specgate.synthesis.gradients import Tracer, by_formula, formula_for
 from specgate.usercode import describe_error
 
-EPS64, EPS32 = (float(np.finfo(dtype).eps) for dtype in (np.float64, np.float32))
 LOOSEST = 1e-4  # that a descriptor's rounding may make the tolerance
 
 

@@ -15,6 +15,7 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from specgate.dtypes import is_real
 from specgate.errors import UserError
 from specgate.readout.representation import Representation
 from specgate.sources.formats.names import suffix_of
@@ -77,7 +78,7 @@ class StoredArray:
 
     @property
     def is_real(self) -> bool:
-        return self.dtype.kind == "f" or np.can_cast(self.dtype, np.float64)
+        return is_real(self.dtype)
 
     @cached_property
     def label_columns(self) -> LabelColumns:

@@ -13,8 +13,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from specgate.report.labels import shortened
+from specgate.report.study.figures.sheet import sheet
 from specgate.report.study.words import case_name, collision_values
-from specgate.report.style import PAGE_WIDTH
 
 # In units of a picture's side.
 STEP, PAIR, BLOCK, ROW = 1.03, 2.2, 4.6, 1.72
@@ -27,11 +27,7 @@ def draw(findings: xr.Dataset) -> Figure:
     pictures, cases = findings["collision_picture"].values, findings["collision_case"].values
     found = ~np.isnan(findings["collision_change"].values)
     fails = (findings["verdict"] == "fails").all("transformation").values
-    width, height = 2 * BLOCK - 0.3, -(-len(names) // 2) * ROW
-
-    # One axes for all: fifty of them would take seconds to lay out.
-    figure = Figure((PAGE_WIDTH, PAGE_WIDTH * height / width))
-    axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
+    figure, axes = sheet(2 * BLOCK - 0.3, -(-len(names) // 2) * ROW)
     for d, name in enumerate(names):
         left, top = d % 2 * BLOCK, d // 2 * ROW + 0.25
         axes.text(left, top - 0.07, name, weight="bold")
@@ -51,5 +47,4 @@ def draw(findings: xr.Dataset) -> Figure:
             how = case_name(findings, cases[d, p]) if cases[d, p] else "within 1% of the spread"
             lines += shortened([how], 40)
             axes.text(x, top + 1.05, "\n".join(lines), va="top", size=6)
-    axes.set(xlim=(-0.02, width), ylim=(height, 0))
     return figure

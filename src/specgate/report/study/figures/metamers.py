@@ -11,8 +11,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from specgate.report.labels import shortened
+from specgate.report.study.figures.sheet import sheet
 from specgate.report.study.words import number
-from specgate.report.style import PAGE_WIDTH
 
 # In units of a picture's side.
 STEP, BLOCK, ROW = 1.03, 3.35, 1.55
@@ -23,9 +23,7 @@ def draw(findings: xr.Dataset) -> Figure:
     images, values, errors, converged = (
         findings[f"metamer_{key}"].values for key in ("image", "value", "error", "converged")
     )
-    width, height = 2 * BLOCK - 0.25, -(-len(names) // 2) * ROW
-    figure = Figure((PAGE_WIDTH, PAGE_WIDTH * height / width))
-    axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
+    figure, axes = sheet(2 * BLOCK - 0.25, -(-len(names) // 2) * ROW)
     for d, name in enumerate(names):
         left, top = d % 2 * BLOCK, d // 2 * ROW + 0.2
         axes.text(left, top - 0.06, name, weight="bold")
@@ -41,5 +39,4 @@ def draw(findings: xr.Dataset) -> Figure:
             axes.imshow(levels[k], extent=(x, x + 1, top + 1, top), aspect="auto")
             caption = role if np.isnan(values[d, k]) else f"{role}\n{number(values[d, k], 6)}"
             axes.text(x, top + 1.04, caption, va="top", size=6.5)
-    axes.set(xlim=(-0.02, width), ylim=(height, 0))
     return figure
