@@ -13,7 +13,6 @@ from checkout import Checkout
 NEEDS = {
     "src/specgate/networks": "torch",
     "src/specgate/nn": "torch",
-    "src/specgate/pipeline/auditing/network.py": "torch",
     "src/specgate/sources/formats/hdf5.py": "h5py",
     "src/specgate/sources/formats/matlab_hdf5.py": "h5py",
     "src/specgate/sources/formats/nifti.py": "nibabel",

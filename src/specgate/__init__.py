@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from specgate.blindspots.api import audit
+    from specgate.comparison.api import compare_layers
     from specgate.descriptors.descriptor import Descriptor
-    from specgate.layerwise import compare_layers
     from specgate.networks.extraction import features
     from specgate.spectral import (
         apply_gate,
@@ -48,7 +48,7 @@ _HOMES = {
     "Descriptor": "specgate.descriptors.descriptor",
     "Transformation": "specgate.transforms.transformation",
     "audit": "specgate.blindspots.api",
-    "compare_layers": "specgate.layerwise",
+    "compare_layers": "specgate.comparison.api",
     "features": "specgate.networks.extraction",
     "metamer": "specgate.synthesis",
     "separate": "specgate.synthesis",

@@ -1,5 +1,19 @@
-"""The error for a user's mistake."""
+"""The error for a user's mistake, and any other error in one line."""
 
 
 class UserError(ValueError):
     """A fault in the user's files or settings. Commands print it as one line, with no traceback."""
+
+
+MAX_MESSAGE = 200
+
+
+def describe_error(error: BaseException) -> str:
+    """One short line that any file can hold.
+
+    >>> describe_error(ValueError("too\\nsmall"))
+    'ValueError: too small'
+    """
+    message = " ".join(str(error).replace("\0", " ").split())[:MAX_MESSAGE]
+    text = f"{type(error).__name__}: {message}" if message else type(error).__name__
+    return text.encode(errors="backslashreplace").decode()

@@ -1,7 +1,9 @@
 """How a config or a command names a user's code: FILE.py:NAME or module:NAME."""
 
 import ast
+import os
 import re
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from specgate.errors import UserError
@@ -39,6 +41,15 @@ def with_place(text: str, where: str) -> str:
     return where + text.removeprefix(parse_reference(text).where)
 
 
+def is_code(text: str) -> bool:
+    """Whether this names a function, rather than a built-in one, a model or a folder.
+
+    >>> is_code("nets/mine.py:build"), is_code("torchvision.models:vgg11"), is_code("org/name")
+    (True, True, False)
+    """
+    return PATTERN.fullmatch(text) is not None
+
+
 def _keywords(brackets: str) -> dict[str, Any]:
     call = ast.parse(f"f{brackets}", mode="eval").body
     if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
@@ -46,3 +57,10 @@ def _keywords(brackets: str) -> dict[str, Any]:
     if call.args or not all(keyword.arg for keyword in call.keywords):
         raise ValueError("not keywords")
     return {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+
+
+def is_installed(path: Path) -> bool:
+    """Whether a module belongs to Python or to an installed library, which count by version."""
+    return path.is_relative_to(Path(os.__file__).parent) or bool(
+        {"site-packages", "dist-packages"} & set(path.parts)
+    )

@@ -3,15 +3,17 @@
 import pytest
 
 from checkout import ROOT
+from specgate.blindspots.plan import StudyPlan
 from specgate.errors import UserError
 from specgate.networks import planning
-from specgate.pipeline import studies
 from specgate.pipeline.configuration import layered_settings
+from specgate.provenance.needs import in_role
 
 
-def plans(folder, **study):
+def plan_of(folder, **study):
     config = {"base_dir": str(folder), "studies": {"patches": None, "mine": study}}
-    return studies.plan_studies(layered_settings(ROOT, [config]))
+    settings = layered_settings(ROOT, [config])
+    return StudyPlan(settings.studies["mine"], settings)
 
 
 def test_the_main_report_shows_the_default_study(built):
@@ -24,13 +26,13 @@ def test_the_main_report_shows_the_default_study(built):
 
 @pytest.mark.parametrize("off", [{"patches": None}, {"patches": "null"}, None])
 def test_null_removes_it(off):
-    assert list(studies.plan_studies(layered_settings(ROOT, []))) == ["patches"]
-    assert studies.plan_studies(layered_settings(ROOT, [{"studies": off}])) == {}
+    assert list(layered_settings(ROOT, []).studies) == ["patches"]
+    assert layered_settings(ROOT, [{"studies": off}]).studies == {}
 
 
 def test_a_users_descriptor_takes_no_other_columns_name(tmp_path):
     descriptors = ["a.py:mean", "b.py:mean", "a.py:width"]
-    plan = plans(tmp_path, sources=["x"], descriptors=descriptors)["mine"]
+    plan = plan_of(tmp_path, sources=["x"], descriptors=descriptors)
     assert list(plan.groups)[1:] == ["my_mean", "my_my_mean", "my_width"]
 
 
@@ -40,17 +42,18 @@ def test_a_module_counts_by_its_code_and_a_library_by_its_version(tmp_path):
     (tmp_path / "lab" / "scores.py").write_text("import scipy\nfrom . import tools")
     (tmp_path / "lab" / "tools.py").touch()
     descriptors = ["lab.scores:f", "numpy:ptp", "absent:g"]
-    plan = plans(tmp_path, sources=["x"], descriptors=descriptors)["mine"]
-    assert set(plan.descriptors("f").files) >= {"lab/scores.py", "lab/tools.py"}
-    assert "scipy" in plan.descriptors("f").libraries
-    assert plan.descriptors("ptp").files == {}
-    assert "numpy" in plan.descriptors("ptp").libraries
+    plan = plan_of(tmp_path, sources=["x"], descriptors=descriptors)
+    assert set(in_role("descriptor", plan.values("f").files)) >= {"lab/scores.py", "lab/tools.py"}
+    assert "scipy" in plan.values("f").libraries
+    assert plan.values("ptp").files == {}
+    assert "numpy" in plan.values("ptp").libraries
     with pytest.raises(UserError, match="there is no module absent"):
-        plan.descriptors("g")
+        plan.values("g")
 
 
 def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setattr(planning, "find_spec", lambda name: None)
-    plan = plans(tmp_path, sources=["x"], model="timm/resnet18.a1_in1k")["mine"]
+    (tmp_path / "x.png").touch()
+    plan = plan_of(tmp_path, sources=["x.png"], model="timm/resnet18.a1_in1k")
     with pytest.raises(UserError, match=r"pip install '\.\[networks\]'"):
-        _ = plan.network
+        plan.layer_maps()

@@ -6,8 +6,7 @@ from scipy import fft, stats
 
 import specgate
 from specgate import Descriptor
-from specgate.descriptors.builtin import BuiltIn
-from specgate.descriptors.custom import Custom
+from specgate.descriptors.group import BuiltIn, Custom
 from specgate.errors import UserError
 from specgate.settings.studies import BUILT_IN
 from specgate.usercode import load

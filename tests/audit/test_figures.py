@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import specgate
-from specgate.report.labels import shortened
+from specgate.wording import shortened
 
 
 def labels(figure):

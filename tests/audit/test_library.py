@@ -14,7 +14,7 @@ from PIL import Image
 import specgate
 from specgate.errors import UserError
 from specgate.settings.studies import BUILT_IN
-from specgate.sources import indexed
+from specgate.sources import collection
 
 RGB = np.random.default_rng(0).integers(0, 256, (6, 10, 3), np.uint8)
 
@@ -116,7 +116,7 @@ def test_maps_that_do_not_fit_in_memory_are_read_again(greys, photographs, monke
     np.savez(folder / "a.npz", early=greys[None], late=greys[None, :2])
     sources = [folder, folder / "a.npz"]
     kept = specgate.audit(sources, ["gate"], ["blur"], sample=5)
-    monkeypatch.setattr(indexed, "KEPT_BYTES", 0)
+    monkeypatch.setattr(collection, "KEPT_BYTES", 0)
     again = specgate.audit(sources, ["gate"], ["blur"], sample=5)
     assert again.values.equals(kept.values)
     assert again.dataset.identical(kept.dataset)

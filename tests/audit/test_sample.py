@@ -2,7 +2,7 @@ import numpy as np
 
 from specgate.sources import sample
 from specgate.sources.batch import Batch
-from specgate.sources.indexed import in_memory
+from specgate.sources.collection import in_memory
 
 MAPS = np.random.default_rng(0).normal(size=(40, 4, 4))
 

@@ -7,7 +7,7 @@ import pytest
 
 import specgate
 from cells import cell, having, sentence
-from specgate.report.study import words
+from specgate.blindspots import words
 
 AFFINE = ["gain", "offset", "negation"]
 

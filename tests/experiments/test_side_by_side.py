@@ -6,7 +6,7 @@ import xarray as xr
 
 from checkout import ROOT
 from specgate.experiments import side_by_side
-from specgate.experiments.side_by_side_theory import predict
+from specgate.experiments.side_by_side import predict
 from specgate.pipeline.configuration import layered_settings
 from specgate.report.outcomes import count_outcomes
 from specgate.sources.generated import generate

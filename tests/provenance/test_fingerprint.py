@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from specgate.pipeline.usercode import plan_code
 from specgate.provenance.fingerprint import SOURCE_ROOT, fingerprint, locate
+from specgate.provenance.needs import plan_code
 
 
 def written(root, sources):
@@ -69,7 +69,7 @@ def test_a_package_of_the_users_that_lies_elsewhere_on_the_path(tmp_path, monkey
     sources = {"work/mine.py": "from far_kit import score", "lib/far_kit/__init__.py": "score = 1"}
     written(tmp_path, sources)
     monkeypatch.syspath_prepend(tmp_path / "lib")
-    planned = plan_code("mine.py:score", SimpleNamespace(locate=(tmp_path / "work").joinpath))
+    _, planned = plan_code("mine.py:score", SimpleNamespace(locate=(tmp_path / "work").joinpath))
     assert list(planned.files.values()) == [tmp_path / name for name in sources]
 
 

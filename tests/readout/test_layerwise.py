@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 from specgate import readout
-from specgate.layerwise import compare_layers
+from specgate.comparison.api import compare_layers
 from specgate.readout import Representation
 
 RNG = np.random.default_rng(0)

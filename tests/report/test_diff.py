@@ -8,8 +8,8 @@ import pytest
 import xarray as xr
 
 from specgate.cli import main
-from specgate.report.diff.variables import movements
-from specgate.report.verdicts import read_rows
+from specgate.provenance.diff import movements
+from specgate.provenance.verdicts import read_rows
 
 
 @pytest.fixture

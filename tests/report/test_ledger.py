@@ -3,10 +3,10 @@ import math
 import pytest
 
 from checkout import ROOT
+from specgate.provenance.verdicts import read_rows
 from specgate.report.claim_words import describe
 from specgate.report.claims import Claim, compute_claims, one_family
 from specgate.report.ledger import agrees, verdict
-from specgate.report.verdicts import read_rows
 from specgate.store import open_dataset
 
 

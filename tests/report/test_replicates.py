@@ -7,12 +7,11 @@ import pytest
 import xarray as xr
 
 from checkout import ROOT
-from specgate.experiments import replicate
-from specgate.pipeline import paper
+from specgate.experiments import plan, replicate
 from specgate.pipeline.configuration import layered_settings
-from specgate.report.replicates.findings import FINDINGS, findings_that_hold
-from specgate.report.replicates.spread import Spread
-from specgate.report.verdicts import read_rows
+from specgate.provenance.verdicts import read_rows
+from specgate.report.replicate_tables import FINDINGS, findings_that_hold
+from specgate.report.replicates import Spread
 
 PUBLISHED = {
     row["id"]: float(row["paper"]) for row in read_rows(ROOT / "resources/paper/claims.csv")
@@ -20,8 +19,8 @@ PUBLISHED = {
 
 
 def test_at_the_configs_seeds_a_replicate_is_the_ledger(built, monkeypatch):
-    monkeypatch.setattr(paper, "replicate_seed", lambda key, seed, number: seed)
-    settings = paper.replicate_settings(layered_settings(built.root, []), 1)
+    monkeypatch.setattr(plan, "replicate_seed", lambda key, seed, number: seed)
+    settings = plan.replication(layered_settings(built.root, []), 1).settings
     collections = (built.results / f"collections/{name}.nc" for name in ("photos", "patches"))
     values = replicate.run(*collections, **settings)["value"]
     ledger = [row for row in read_rows(built.results / "claims.csv") if row["computed"]]
@@ -33,7 +32,7 @@ def test_at_the_configs_seeds_a_replicate_is_the_ledger(built, monkeypatch):
 def test_no_two_streams_of_twenty_replicates_are_the_same():
     settings, starts = layered_settings(ROOT, []), [20250908]
     for number in range(1, 21):
-        made = paper.replicate_settings(settings, number)
+        made = plan.replication(settings, number).settings
         parts = [made["generated"], *made["experiments"].values()]
         starts += [part["seed"] for part in parts if "seed" in part]
     assert len(starts) == 1 + 20 * 6

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from specgate.sources.arrays import open_arrays
+from specgate.sources.files import array_batches, check_size, layout_of
 from specgate.sources.images import image_batches
-from specgate.sources.layouts import array_batches, check_size, layout_of
 from specgate.sources.listing import list_sources
 
 

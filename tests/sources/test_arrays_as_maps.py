@@ -7,7 +7,7 @@ import xarray as xr
 from safetensors.numpy import save_file
 
 from specgate.errors import UserError
-from specgate.sources import layouts
+from specgate.sources import files
 from specgate.sources.arrays import BINARY_FORMATS, open_array
 from specgate.sources.formats.names import BINARY_SUFFIXES
 
@@ -20,7 +20,7 @@ def test_the_formats_are_those_of_compare():
 
 @pytest.mark.parametrize("layout", ["NCHW", "NHWC", "CNWH", "HWNC"])
 def test_a_layout_finds_each_map_in_its_place(collect, tmp_path, monkeypatch, layout):
-    monkeypatch.setattr(layouts, "SLICE_VALUES", 1)
+    monkeypatch.setattr(files, "SLICE_VALUES", 1)
     np.save(tmp_path / "a.npy", NCHW.transpose(["NCHW".index(axis) for axis in layout]))
     found = collect(tmp_path / "a.npy", layout=layout)
     assert len(found.maps) == 6
@@ -80,7 +80,7 @@ def test_limits_hold_before_anything_is_read(collect, tmp_path, shape, message):
 def test_a_large_array_is_never_held_whole(tmp_path):
     whole = np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.uint8, (2000, 256, 256))
     tracemalloc.start()
-    batches = layouts.array_batches(open_array(tmp_path / "a.npy"), "a.npy", "NHW")
+    batches = files.array_batches(open_array(tmp_path / "a.npy"), "a.npy", "NHW")
     count = sum(len(batch.values) for batch in batches)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

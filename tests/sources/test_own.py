@@ -12,13 +12,12 @@ from checkout import ROOT
 from exact import exact_gate
 from specgate.errors import UserError
 from specgate.experiments import permutation
+from specgate.experiments.plan import generation, own_photos
 from specgate.pipeline.configuration import layered_settings
-from specgate.pipeline.paper import generation, own_photos
-from specgate.report.verdicts import read_rows
+from specgate.provenance.verdicts import read_rows
 from specgate.sources.generated import generate
 from specgate.sources.photos.own import verify_and_decode
-from specgate.sources.photos.patches import collect
-from specgate.sources.photos.prepare import block_average, grayscale
+from specgate.sources.photos.prepare import block_average, collect, grayscale
 
 with Image.open(ROOT / "resources/photos/raccoon.png") as photograph:
     FACE = np.array(photograph)[100:401, 300:820]

@@ -14,7 +14,7 @@ from PIL import Image
 from checkout import ROOT, Checkout
 from specgate.errors import UserError
 from specgate.sources.photos.download import download
-from specgate.sources.photos.verify import verify_and_decode
+from specgate.sources.photos.published import verify_and_decode
 
 CONTENT = bytes(range(256)) * 40
 

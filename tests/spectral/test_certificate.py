@@ -7,7 +7,7 @@ from scipy.linalg import null_space
 
 from exact import exact_gate
 from specgate import certified_interval, concentration, gate, gate_gradient, worst_disturbance
-from specgate.spectral import dual
+from specgate.spectral import certificate
 from specgate.spectral.certificate import closed_form
 
 RHOS = np.array([1e-12, 1e-6, 0.01, 0.1, 0.3, 0.6, 0.9, 1 - 1e-12, 1, 3])
@@ -195,7 +195,7 @@ def test_the_duals_inner_maximum_is_never_beaten_by_a_grid(sign):
     sigma[:100], lam[50:150] = 0, 0
     mu[140:200] = -np.minimum(lam[140:200], 4)  # the cubic loses its linear term
     with np.errstate(all="ignore"):
-        value, _ = dual.dual(sigma, delta, lam, mu, sign)
+        value, _ = certificate.dual(sigma, delta, lam, mu, sign)
 
     radius = delta[:, None]
     d = np.linspace(np.maximum(-radius, -sigma), np.minimum(radius, 1 - sigma), 401)[..., 0]
@@ -209,5 +209,5 @@ def test_soundness_does_not_wait_for_convergence(monkeypatch):
     F = varied_maps((5, 6))
     gates = gate(F + np.array(worst_disturbance(F, 0.2)))
     for cuts in (0, 1, 5, 20):
-        monkeypatch.setattr(dual, "CUTS", cuts)
+        monkeypatch.setattr(certificate, "CUTS", cuts)
         assert escapes(gates, *certified_interval(F, 0.2)) == (False, False)

@@ -7,8 +7,8 @@ import pytest
 from scipy import ndimage, optimize, stats
 
 from specgate import Descriptor, gate, metamer
+from specgate.descriptors.gradients import singular_values
 from specgate.errors import UserError
-from specgate.synthesis.gradients import singular_values
 
 
 def laplacian_variance(image):
@@ -220,9 +220,9 @@ def test_it_says_so_if_only_the_target_will_do():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"start": np.ones(5)}, "one image"),
-        ({"start": np.ones((5, 5, 4))}, "one image"),
-        ({"start": "cat.png"}, "array of real numbers, not str"),
+        ({"start": np.ones(5)}, "holds no maps"),
+        ({"start": np.ones((5, 5, 5))}, "one image"),
+        ({"start": "cat.png"}, "'cat.png' is not a file"),
         ({"start": 255 * (0.5 + np.eye(4) / 2)}, "runs from 127.5 to 255"),
         ({"start": np.zeros((2049, 2048), np.uint8)}, "the limit"),
         ({"target": np.full((4, 4), np.nan)}, "NaN"),

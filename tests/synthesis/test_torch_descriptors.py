@@ -93,6 +93,6 @@ def test_a_deep_network_with_kinks_is_annealed(raccoon, ascent, monkeypatch):
         ]
     network = torch.nn.Sequential(*layers, torch.nn.AdaptiveMaxPool2d(1))
     annealed = metamer(network, ascent, raccoon, max_calls=100)
-    monkeypatch.setattr("specgate.synthesis.annealing.HARD", 1)
+    monkeypatch.setattr("specgate.synthesis.descent.HARD", 1)
     assert annealed.error < 0.9 * metamer(network, ascent, raccoon, max_calls=100).error
     assert annealed.calls <= 100

@@ -162,7 +162,7 @@ def test_mistakes_get_one_line(compare):
         ("x.npy",): "needs X and Y",
         (".", "x.npy"): "for pictures, give --x-model",
         ("x.npy", "x.npy", "--y-layer", "late"): "needs y_model",
-        ("x.npy", "x.npy", "--y-model", "org/net"): "a model takes pictures",
+        ("x.npy", "x.npy", "--y-model", "org/net"): "a model takes images",
         ("x.npy", "x.npy", "--out", "o", "--name", "a/b"): "should match pattern",
     }
     for arguments, message in mistakes.items():

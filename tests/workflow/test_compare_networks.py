@@ -17,7 +17,7 @@ from skimage import data
 import specgate
 from checkout import ROOT
 from specgate.cli import main
-from specgate.layerwise import compare_layers
+from specgate.comparison.api import compare_layers
 
 pytestmark = pytest.mark.slow
 

@@ -11,7 +11,7 @@ import pytest
 
 from checkout import Checkout
 from specgate.report.rule_graph import rule_graph_svg, rule_links, rule_parents
-from specgate.report.wording import anchor
+from specgate.wording import anchor
 
 SVG = "{http://www.w3.org/2000/svg}"
 

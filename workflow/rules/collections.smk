@@ -2,7 +2,7 @@
 #
 # One job of each stage covers all photographs, since starting a job costs more than its work.
 
-from specgate.pipeline.paper import generation, own_photos
+from specgate.experiments.plan import generation, own_photos
 
 photos = settings.photos
 BUNDLED = photos.source == "bundled"
@@ -52,7 +52,7 @@ if photos.published:  # one's own are read where they lie
 
 # One's own photographs may be of any size, and only they need the readers of every format.
 PHOTO_MEMORY = 6000 if photos.own else 500
-DECODER = "own" if photos.own else "verify"
+DECODER = "own" if photos.own else "published"
 
 
 rule verify_photos:
@@ -124,7 +124,7 @@ rule patches:
     """Collect the whole photographs, and their patches."""
     input:
         step(
-            "specgate.sources.photos.patches:collect",
+            "specgate.sources.photos.prepare:collect",
             driver=DATASET,
             reads={"averaged": photo_files("averaged")},
             settings={"side": photos.patch, "images": photos.each("credit")},
@@ -148,8 +148,7 @@ rule generate:
         step(
             "specgate.sources.generated:generate",
             driver=DATASET,
-            settings=lambda w: generation(settings).settings,
-            files=lambda w: generation(settings).files,
+            needs=lambda w: generation(settings),
         ),
     output:
         maps=result("collections/generated.nc"),

@@ -20,9 +20,10 @@ if (HOME / "src" / "specgate").is_dir():
 from specgate.pipeline import lifecycle
 from specgate.pipeline.configuration import departures_from_the_paper, load_settings
 from specgate.pipeline.planner import Planner
-from specgate.pipeline.sections import Section, caption_of, page_templates
+from specgate.pipeline.sections import Section, caption_of, page_templates, shown_figure
 from specgate.pipeline.snakemake_internals import Engine
-from specgate.report.verdicts import judge
+from specgate.provenance.needs import Needs
+from specgate.provenance.verdicts import judge
 
 engine = Engine(workflow)
 settings = load_settings(HOME, engine.configfiles, engine.overrides)
@@ -33,10 +34,12 @@ step, result, leaves = planner.step, planner.path, planner.steps.leaves
 PYTHON, RESULTS = sys.executable, settings.results_dir
 RUN = "{PYTHON:q} -P -m specgate.pipeline.runner {RESULTS:q} {input[0]:q} {log:q} {threads}"
 
-DATASET = "specgate.pipeline.drivers.datasets:dataset"
-EXPERIMENT = "specgate.pipeline.drivers.datasets:experiment"
-FIGURE = "specgate.pipeline.drivers.figures:figure"
-WITH_RECORDS = "specgate.pipeline.drivers.records:with_records"
+DATASET = "specgate.pipeline.datasets:dataset"
+EXPERIMENT = "specgate.pipeline.datasets:experiment"
+FIGURE = "specgate.pipeline.figures:figure"
+FIGURES = "specgate.pipeline.figures:figures"
+WITH_JOB = "specgate.pipeline.job:with_job"
+WITH_RECORDS = "specgate.pipeline.job:with_records"
 
 # The parts of the default target, in the order of the report.
 SECTIONS = []
@@ -80,3 +83,7 @@ def judge_the_ledger():
 
 
 lifecycle.attach(planner, when_idle=judge_the_ledger)
+
+
+onstart:
+    lifecycle.require_prepared()

@@ -1,21 +1,15 @@
 # Users' own networks and representations, from `comparisons:` in the config.
 
-from functools import cache
-
-from specgate.pipeline.comparisons import (
+from specgate.comparison.plan import (
     comparison_needs,
     features_name,
     features_needs,
-    page_pictures,
+    page_needs,
 )
 
 COMPARISONS = section(
     "Your comparisons", "How alike your representations are, how sure that is, and in what."
 )
-COMPARISON_FIGURES = {
-    "similarity": caption_of("specgate.report.figures.layer_pairs"),
-    "gap": caption_of("specgate.report.figures.comparison"),
-}
 # Named by what they depend on, so that a change to one side leaves the other's alone.
 COMPARED_NETWORKS = {
     features_name(network): network
@@ -33,28 +27,13 @@ def features_of(name):
     return {side: result(f"features/{features_name(each)}.nc") for side, each in networks.items()}
 
 
-@cache
-def network_needs(name):
-    return features_needs(COMPARED_NETWORKS[name], settings)
-
-
-@cache
-def pair_needs(name):
-    return comparison_needs(settings.comparisons[name], settings.locate)
-
-
 def comparison_page_settings(wildcards):
     folder = f"comparisons/{wildcards.comparison}"
     figures = {
-        name: {"output": f"{folder}/{name}.png", "title": title, "caption": caption}
-        for name, (title, caption) in COMPARISON_FIGURES.items()
+        name: shown_figure(f"specgate.comparison.figures:{name}", f"{folder}/{name}.png")
+        for name in ("similarity", "gap")
     }
     return {"name": wildcards.comparison, "figures": figures}
-
-
-def comparison_page_files(wildcards):
-    pictures = page_pictures(settings.comparisons[wildcards.comparison], settings)
-    return page_templates("comparison.html") | pictures
 
 
 wildcard_constraints:
@@ -66,11 +45,9 @@ rule network_features:
     """Run a network on the pictures, and pool each layer."""
     input:
         step(
-            "specgate.experiments.picture_features:run",
-            driver="specgate.pipeline.drivers.comparisons:features",
-            files=lambda w: network_needs(w.compared_network).files,
-            settings=lambda w: network_needs(w.compared_network).settings,
-            options=lambda w: network_needs(w.compared_network).options,
+            "specgate.comparison.features:run",
+            driver=DATASET,
+            needs=lambda w: features_needs(COMPARED_NETWORKS[w.compared_network], settings),
         ),
     output:
         features=result("features/{compared_network}.nc"),
@@ -88,11 +65,10 @@ rule compare:
     """Give the statistics, the verdict and the scores for each pair of layers."""
     input:
         step(
-            "specgate.experiments.comparison:run",
-            driver="specgate.pipeline.drivers.comparisons:pairs",
+            "specgate.comparison.steps:run",
+            driver=WITH_JOB,
             reads=lambda w: features_of(w.comparison),
-            files=lambda w: pair_needs(w.comparison).files,
-            settings=lambda w: pair_needs(w.comparison).settings,
+            needs=lambda w: comparison_needs(settings.comparisons[w.comparison], settings.locate),
         ),
     output:
         comparison=compared("comparison.nc"),
@@ -111,8 +87,8 @@ rule figure_comparison:
     """Draw the layers against each other, and the gap against b."""
     input:
         step(
-            "specgate.report.figures.comparison:drawings",
-            driver="specgate.pipeline.drivers.figures:figures",
+            "specgate.comparison.figures",
+            driver=FIGURES,
             reads={"comparison": compared("comparison.nc")},
             options={"dpi": settings.figures.dpi},
         ),
@@ -133,11 +109,12 @@ rule comparison_report:
     """Write the page on one comparison."""
     input:
         step(
-            "specgate.report.comparison_page:write_page",
+            "specgate.comparison.page:write_page",
             driver=WITH_RECORDS,
             describes=[*rules.compare.output, compared("similarity.png"), compared("gap.png")],
             settings=comparison_page_settings,
-            files=comparison_page_files,
+            files=page_templates("comparison/page.html"),
+            needs=lambda w: page_needs(settings.comparisons[w.comparison], settings),
         ),
     output:
         page=compared("report.html"),

@@ -1,29 +1,21 @@
 # Images with another's value: two photographs under the gate, and `metamers:` in the config.
 
-from functools import cache
-
-from specgate.pipeline.metamers import metamer_needs
+from specgate.synthesis.plan import metamer_needs
 
 METAMERS = section(
     "Metamers",
     "A photograph and its scramble share a gate. So does much else: a small change gives one "
     "picture the value of another, and leaves it looking like itself.",
 )
-METAMER_TITLE, METAMER_CAPTION = caption_of("specgate.report.metamers.figure")
+METAMER_FIGURE = "specgate.synthesis.figures:saved_metamer"
 
 
 def of_metamer(name):
     return result(f"metamers/{{metamer}}/{name}")
 
 
-@cache
-def needs_of_metamer(name):
-    return metamer_needs(settings.metamers[name], settings)
-
-
 def metamer_page_settings(wildcards):
-    output = f"metamers/{wildcards.metamer}/figure.png"
-    figure = {"output": output, "title": METAMER_TITLE, "caption": METAMER_CAPTION}
+    figure = shown_figure(METAMER_FIGURE, f"metamers/{wildcards.metamer}/figure.png")
     return {"name": wildcards.metamer, "figure": figure}
 
 
@@ -37,7 +29,7 @@ if len(settings.photos.use) > 1:
         """Give each of two photographs the other's gate, and the other's spectrum."""
         input:
             step(
-                "specgate.experiments.photo_metamers:run",
+                "specgate.synthesis.photographs:run",
                 driver=DATASET,
                 reads={"photos": result("collections/photos.nc")},
             ),
@@ -53,18 +45,21 @@ if len(settings.photos.use) > 1:
             RUN
 
     METAMERS.add(rules.photo_metamers.output)
-    figure("metamers", METAMERS, metamers="experiments/photos/metamers.nc")
+    figure(
+        "metamers",
+        METAMERS,
+        drawing="specgate.synthesis.figures:photographs",
+        metamers="experiments/photos/metamers.nc",
+    )
 
 
 rule metamer:
     """Change the start until it has the target's value."""
     input:
         step(
-            "specgate.experiments.metamer:run",
-            driver="specgate.pipeline.drivers.metamers:metamer",
-            files=lambda w: needs_of_metamer(w.metamer).files,
-            settings=lambda w: needs_of_metamer(w.metamer).settings,
-            options=lambda w: needs_of_metamer(w.metamer).options,
+            "specgate.synthesis.steps:run",
+            driver=WITH_JOB,
+            needs=lambda w: metamer_needs(settings.metamers[w.metamer], settings),
         ),
     output:
         dataset=of_metamer("metamer.nc"),
@@ -84,7 +79,7 @@ rule figure_metamer:
     """Draw the target, the start, the metamer and the change."""
     input:
         step(
-            "specgate.report.metamers.figure:draw",
+            METAMER_FIGURE,
             driver=FIGURE,
             reads={"found": rules.metamer.output.dataset},
             options={"dpi": settings.figures.dpi},
@@ -105,11 +100,11 @@ rule metamer_report:
     """Write the page on one metamer, and its values."""
     input:
         step(
-            "specgate.report.metamers.page:write_page",
+            "specgate.synthesis.page:write_page",
             driver=WITH_RECORDS,
             describes=[*rules.metamer.output, of_metamer("figure.png")],
             settings=metamer_page_settings,
-            files=page_templates("metamer.html"),
+            files=page_templates("synthesis/page.html"),
         ),
     output:
         page=of_metamer("report.html"),

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from specgate.pipeline.paper import EXPERIMENTS, departures, experiment_arguments
+from specgate.experiments.plan import EXPERIMENTS, departures, experiment_arguments
 
 PAPER = section(
     "The paper's study",

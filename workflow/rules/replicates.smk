@@ -1,6 +1,6 @@
 # The paper's study again and again, with independent seeds. The default target leaves it out.
 
-from specgate.pipeline.paper import generation, replicate_settings
+from specgate.experiments.plan import replication
 
 REPLICATES = Section(
     "How much of the paper is its seeds?",
@@ -18,8 +18,7 @@ rule run_replicate:
             "specgate.experiments.replicate:run",
             driver=DATASET,
             reads={name: result(f"collections/{name}.nc") for name in ("photos", "patches")},
-            settings=lambda w: replicate_settings(settings, int(w.replicate)),
-            files=lambda w: generation(settings).files,
+            needs=lambda w: replication(settings, int(w.replicate)),
         ),
     output:
         dataset=result("replicates/{replicate}.nc"),
@@ -39,7 +38,7 @@ rule gather_replicates:
     """Set each replicate's numbers beside the paper's."""
     input:
         step(
-            "specgate.report.replicates.gather:gather",
+            "specgate.report.replicates:gather",
             driver=DATASET,
             reads={
                 "replicates": [
@@ -65,7 +64,7 @@ rule replicate_tables:
     """Give each number's spread, and count the replicates in which each finding holds."""
     input:
         step(
-            "specgate.report.replicates.tables:write_tables",
+            "specgate.report.replicate_tables:write_tables",
             reads={"replicates": result(ALL_REPLICATES)},
         ),
     output:
@@ -94,11 +93,11 @@ rule replicate_page:
     """Write one self-contained page on the replicates."""
     input:
         step(
-            "specgate.report.replicates.page:write_page",
+            "specgate.report.page:write_replicates_page",
             driver=WITH_RECORDS,
             describes=REPLICATES.outputs,
             settings={"sections": [REPLICATES.as_json()], "changed": DEPARTURES.in_words},
-            files=page_templates("replicates.html"),
+            files=page_templates("report/templates/replicates.html"),
         ),
     output:
         page=result("replicates/report.html"),

@@ -1,6 +1,6 @@
 # The page and the crate, which describe everything else.
 
-from specgate.pipeline.crate_contents import crate_config, workflow_files
+from specgate.pipeline.sections import crate_config, workflow_files
 
 EVERYTHING = list(dict.fromkeys(path for part in SECTIONS for path in part.outputs))
 WORKFLOW_FILES = workflow_files(HOME)
@@ -18,7 +18,7 @@ rule report:
                 "changed": DEPARTURES.in_words,
                 "warnings": DEPARTURES.warnings,
             },
-            files=page_templates("report.html"),
+            files=page_templates("report/templates/report.html"),
         ),
     output:
         page=result("report.html"),

@@ -1,11 +1,9 @@
 # Studies: descriptors audited on the bundled maps, or on a user's images, arrays or network.
 # These rules gather the maps and measure them; study_findings.smk goes on from there.
 
-from specgate.pipeline.studies import plan_studies, together
+from specgate.blindspots.plan import StudyPlan
 
-STUDIES = plan_studies(settings)
-AUDITING = "specgate.pipeline.auditing"
-COLLECTION = "specgate.pipeline.drivers.collections:collection"
+STUDIES = {name: StudyPlan(study, settings) for name, study in settings.studies.items()}
 
 
 wildcard_constraints:
@@ -26,28 +24,19 @@ def any_study(*, network):
     return "|".join(n for n, plan in STUDIES.items() if bool(plan.study.model) == network) or "/"
 
 
-def needing(needs):
-    """The arguments of `step`, from a function of the study's plan and the wildcards."""
-    return {
-        "settings": lambda w: needs(STUDIES[w.study], w).settings,
-        "files": lambda w: needs(STUDIES[w.study], w).files,
-        "options": lambda w: needs(STUDIES[w.study], w).options,
-    }
-
-
-def study_stage(name, function, maps, needs, threads):
+def study_stage(name, function, needs, maps, threads):
     """A job for each group of descriptors. Returns the patterns of the dataset and its shards."""
     return in_shards(
         f"study_{name}",
         in_study(f"data/{maps}.{name}/{{descriptor}}.nc"),
         f"studies/{{study}}/{maps}.{name}/{{descriptor}}",
-        f"{AUDITING}.{function}",
+        function,
         cores=lambda w: threads if STUDIES[w.study].is_thread_safe(w.descriptor) else 1,
         megabytes=4000,
         minutes=240,
-        driver="specgate.pipeline.drivers.audit:stage",
+        driver="specgate.blindspots.steps:in_shards",
         reads={"maps": stored(maps)},
-        **needing(needs),
+        needs=lambda w: needs(STUDIES[w.study], w.descriptor),
     )
 
 
@@ -55,11 +44,11 @@ rule study_maps:
     """Decode the images and read the arrays, once for all descriptors."""
     input:
         step(
-            lambda w: STUDIES[w.study].collecting[0],
-            driver=COLLECTION,
+            "specgate.blindspots.gathering:maps",
+            driver=WITH_JOB,
             reads=lambda w: (name := STUDIES[w.study].study.collection)
             and {"collection": result(f"collections/{name}.nc")},
-            **needing(lambda plan, w: plan.collecting[1]),
+            needs=lambda w: STUDIES[w.study].maps(),
         ),
     output:
         maps=stored("maps"),
@@ -79,9 +68,9 @@ rule study_network:
     """Run the network on the images, and keep every channel of its layers."""
     input:
         step(
-            f"{AUDITING}.network:layer_maps",
-            driver=COLLECTION,
-            **needing(lambda plan, w: together(plan.images, plan.network)),
+            "specgate.blindspots.gathering:layer_maps",
+            driver=WITH_JOB,
+            needs=lambda w: STUDIES[w.study].layer_maps(),
         ),
     output:
         maps=stored("maps"),
@@ -101,13 +90,9 @@ rule study_images:
     """Choose the images to transform as the network's input."""
     input:
         step(
-            f"{AUDITING}.network:input_images",
-            driver=COLLECTION,
-            **needing(
-                lambda plan, w: together(
-                    plan.images, count=plan.study.input_images, seed=plan.study.seed
-                )
-            ),
+            "specgate.blindspots.gathering:input_images",
+            driver=WITH_JOB,
+            needs=lambda w: STUDIES[w.study].input_images(),
         ),
     output:
         images=stored("images"),
@@ -127,10 +112,10 @@ rule study_sample:
     """Choose the maps and crops to transform."""
     input:
         step(
-            f"{AUDITING}.sampling:run",
-            driver=COLLECTION,
+            "specgate.blindspots.gathering:sample",
+            driver=WITH_JOB,
             reads={"maps": stored("maps")},
-            settings=lambda w: STUDIES[w.study].sampling,
+            needs=lambda w: STUDIES[w.study].sample(),
         ),
     output:
         sample=stored("sample"),
@@ -144,27 +129,17 @@ rule study_sample:
         RUN
 
 
-VALUES = study_stage(
-    "values", "measuring:values", "maps", lambda plan, w: plan.descriptors(w.descriptor), threads=2
-)
-RESPONSES = study_stage(
-    "responses",
-    "measuring:responses",
-    "sample",
-    lambda plan, w: together(plan.descriptors(w.descriptor), plan.transformations),
-    threads=2,
-)
-INPUTS = study_stage(
-    "inputs",
-    "network:input_responses",
-    "images",
-    lambda plan, w: together(plan.descriptors(w.descriptor), plan.transformations, plan.network),
-    threads=1,
-)
-METAMERS = study_stage(
-    "metamers",
-    "metamers:run",
-    "sample",
-    lambda plan, w: together(plan.descriptors(w.descriptor), seed=plan.study.seed),
-    threads=1,
-)
+STAGES = {
+    "values": study_stage(
+        "values", "specgate.blindspots.steps:values", StudyPlan.values, "maps", threads=2
+    ),
+    "responses": study_stage(
+        "responses", "specgate.blindspots.steps:responses", StudyPlan.responses, "sample", threads=2
+    ),
+    "inputs": study_stage(
+        "inputs", "specgate.blindspots.steps:inputs", StudyPlan.inputs, "images", threads=1
+    ),
+    "metamers": study_stage(
+        "metamers", "specgate.blindspots.steps:metamers", StudyPlan.metamers, "sample", threads=1
+    ),
+}

@@ -1,29 +1,18 @@
 # A study's verdicts, tables, figures and page.
 
-from specgate.report.study import contents
-
 
 def measured(study):
     """The datasets that a study's findings come from, each followed by its shards."""
-    stages = {"values": VALUES, "responses": RESPONSES}
-    if STUDIES[study].study.model:
-        stages["inputs"] = INPUTS
-    if STUDIES[study].study.metamers:
-        stages["metamers"] = METAMERS
+    plan = STUDIES[study]
     return {
-        name: [expand(patterns, study=study, descriptor=group) for group in STUDIES[study].groups]
-        for name, patterns in stages.items()
+        name: [expand(STAGES[name], study=study, descriptor=group) for group in plan.groups]
+        for name in plan.stages
     }
 
 
 def evidence(study):
     datasets = {name: [files[0] for files in groups] for name, groups in measured(study).items()}
     return {"maps": stored("maps", study), "sample": stored("sample", study), **datasets}
-
-
-def figures_of(study):
-    own = STUDIES[study].study
-    return contents.figure_names(bool(own.model), own.metamers)
 
 
 def study_figure_files(name, study="{study}"):
@@ -35,31 +24,32 @@ def study_outputs(study):
     outputs = [*stored("maps", study), *stored("sample", study)]
     outputs += [path for groups in measured(study).values() for files in groups for path in files]
     outputs += [path.replace("{study}", study) for path in rules.study_findings.output]
-    outputs += [path for name in figures_of(study) for path in study_figure_files(name, study)]
+    outputs += [
+        path for name in STUDIES[study].drawings for path in study_figure_files(name, study)
+    ]
     if STUDIES[study].study.model:
         outputs += [*stored("images", study), in_study("channels.csv", study)]
     return outputs
 
 
 def study_captions(study):
-    captions = {}
-    for name in figures_of(study):
-        title, caption = caption_of(f"specgate.report.study.figures.{name}")
-        output = f"studies/{study}/figures/{name}.png"
-        captions[name] = {"output": output, "title": title, "caption": caption}
-    return captions
+    return {
+        name: shown_figure(drawing, f"studies/{study}/figures/{name}.png")
+        for name, drawing in STUDIES[study].drawings.items()
+    }
 
 
-def study_figures(rule_name, names, studies):
+def study_figures(rule_name, names):
     """One job draws these figures, for each of the studies that have them."""
+    studies = [study for study, plan in STUDIES.items() if names[0] in plan.drawings]
 
     rule:
         name:
             f"study_{rule_name}"
         input:
             step(
-                "specgate.report.study.figures:drawings",
-                driver="specgate.pipeline.drivers.figures:figures",
+                "specgate.blindspots.figures",
+                driver=FIGURES,
                 reads={"findings": in_study("findings.nc")},
                 options={"dpi": settings.figures.dpi},
             ),
@@ -81,12 +71,10 @@ rule study_findings:
     """Reach the verdicts, find the collisions, and write the tables."""
     input:
         step(
-            f"{AUDITING}.findings:run",
-            driver=f"{AUDITING}.findings:with_tables",
+            "specgate.blindspots.steps:findings",
+            driver=WITH_JOB,
             reads=lambda w: evidence(w.study),
-            **needing(
-                lambda plan, w: together(plan.transformations, negligible=plan.study.negligible)
-            ),
+            needs=lambda w: STUDIES[w.study].findings(),
         ),
     output:
         findings=in_study("findings.nc"),
@@ -109,7 +97,7 @@ rule study_channels:
     """List the channels that react most to each transformation of the input."""
     input:
         step(
-            "specgate.report.study.tables:write_channels",
+            "specgate.blindspots.tables:write_channels",
             reads={"findings": in_study("findings.nc")},
         ),
     output:
@@ -127,21 +115,17 @@ rule study_channels:
 
 
 # Two jobs, since nothing else is left for the other cores by now.
-study_figures("figures", contents.VERDICT_FIGURES, STUDIES)
-study_figures("value_figures", contents.VALUE_FIGURES, STUDIES)
-study_figures(
-    "input_figures", contents.INPUT_FIGURES, [n for n in STUDIES if STUDIES[n].study.model]
-)
-study_figures(
-    "metamer_figure", contents.METAMER_FIGURES, [n for n in STUDIES if STUDIES[n].study.metamers]
-)
+study_figures("figures", ["matrix", "curves"])
+study_figures("value_figures", ["collisions", "agreement", "layers"])
+study_figures("input_figures", ["inputs", "channels"])
+study_figures("metamer_figure", ["metamers"])
 
 
 rule study_report:
     """Write one page on a study."""
     input:
         step(
-            "specgate.report.study.page:write_page",
+            "specgate.blindspots.page:write_page",
             driver=WITH_RECORDS,
             describes=lambda w: study_outputs(w.study),
             settings=lambda w: {
@@ -150,7 +134,7 @@ rule study_report:
                 "skipped": STUDIES[w.study].listing.skipped,
                 "figures": study_captions(w.study),
             },
-            files=page_templates("study.html"),
+            files=page_templates("blindspots/page.html"),
         ),
     output:
         page=in_study("report.html"),
@@ -171,6 +155,6 @@ AUDITS = section(
 )
 for name in STUDIES:
     AUDITS.add([*study_outputs(name), in_study("report.html", name)])
-    title, caption = caption_of("specgate.report.study.figures.matrix")
+    title, caption = caption_of(STUDIES[name].drawings["matrix"])
     AUDITS.show(in_study("figures/matrix.png", name), f"{title} of the study {name}", caption)
     AUDITS.show(in_study("report.html", name), f"The whole report on {name}")

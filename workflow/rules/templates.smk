@@ -43,7 +43,7 @@ def in_shards(
             name:
                 name
             input:
-                step("specgate.pipeline.drivers.datasets:merge", reads={"shards": shards}),
+                step("specgate.pipeline.datasets:merge", reads={"shards": shards}),
             output:
                 dataset=dataset,
             log:
@@ -78,9 +78,12 @@ def experiment(name, section, collections, arguments, minutes=30):
     return expand(outputs[0], collection=collections)
 
 
-def figure(name, section, number=None, **datasets):
-    """Draw specgate.report.figures.NAME from datasets, given by their paths in the results."""
-    drawing = f"specgate.report.figures.{name}"
+def figure(name, section, number=None, drawing=None, **datasets):
+    """Draw a figure from datasets, given by their paths in the results.
+
+    `drawing` is "module:function"; the default is `draw` in specgate.report.figures.NAME.
+    """
+    drawing = drawing or f"specgate.report.figures.{name}:draw"
     title, caption = caption_of(drawing)
     title = f"Figure {number}. {title}" if number else title
     stem = f"figure{number}_{name}" if number else name
@@ -94,7 +97,7 @@ def figure(name, section, number=None, **datasets):
             f"figure_{name}"
         input:
             step(
-                f"{drawing}:draw",
+                drawing,
                 driver=FIGURE,
                 reads={key: result(path) for key, path in datasets.items()},
                 options={"dpi": settings.figures.dpi},

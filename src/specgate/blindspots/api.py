@@ -1,35 +1,52 @@
-"""specgate.audit"""
+"""`specgate.audit`: the whole of an audit, in memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
-from specgate.blindspots import sourcing
-from specgate.blindspots.arguments import descriptor_groups, named_transformations
-from specgate.blindspots.cases import Cases, built_in_for
-from specgate.blindspots.findings import Measured, by_descriptor, summarize
-from specgate.blindspots.inputs import InputResponder, Layers, some_images
-from specgate.blindspots.observations import Rows, Stage, joined
-from specgate.blindspots.responses import Responder
+from specgate.blindspots.cases import Cases, as_transformation, built_in_for
+from specgate.blindspots.findings import Evidence, by_descriptor, summarize
+from specgate.blindspots.gathering import NetworkLayers, some_images
+from specgate.blindspots.inputs import InputStage
+from specgate.blindspots.responses import ResponseStage
 from specgate.blindspots.result import Audit
-from specgate.blindspots.values import Measurer
-from specgate.descriptors.group import Group
+from specgate.blindspots.stages import Rows, Stage, ValueStage, joined
+from specgate.descriptors.descriptor import DescriptorsLike
+from specgate.descriptors.group import Group, groups_of
+from specgate.descriptors.naming import by_name
 from specgate.errors import UserError
 from specgate.progress import progress
-from specgate.settings.studies import INPUT_IMAGES, MAX_CROP, MAX_SAMPLE, SEED
+from specgate.settings.studies import (
+    BUILT_IN,
+    INPUT_IMAGES,
+    MAX_CROP,
+    MAX_SAMPLE,
+    PLACE_COLUMNS,
+    SEED,
+)
 from specgate.sources.batch import Batch
-from specgate.sources.indexed import IndexedMaps, in_memory
+from specgate.sources.collection import IndexedMaps, in_memory
+from specgate.sources.inputs import ImagesLike, Sources, image_sources, map_sources
 from specgate.sources.sample import draw
+from specgate.state import keeps_warning_filters
+from specgate.transforms.transformation import TransformationsLike
+
+if TYPE_CHECKING:
+    import torch
+
+    from specgate.networks.inspection import Stated
+    from specgate.networks.loading import Model
 
 
+@keeps_warning_filters
 def audit(
-    maps: Any,
-    descriptors: Any = None,
-    transformations: Any = None,
+    maps: "ImagesLike | Mapping[str, ImagesLike]",
+    descriptors: DescriptorsLike | None = None,
+    transformations: TransformationsLike | None = None,
     *,
-    model: Any = None,
+    model: "Model | None" = None,
     layers: Sequence[str] | str | None = None,
     color: bool = False,
     sample: int | None = None,
@@ -38,16 +55,16 @@ def audit(
     negligible: float = 0.01,
     metamers: bool = False,
     patch: int | None = None,
-    layout: Any = None,
+    layout: "Stated | Mapping[str, Stated] | None" = None,
     preprocess: Callable[[Any], Any] | None = None,
-    device: Any = None,
+    device: "str | torch.device | None" = None,
     input_images: int = INPUT_IMAGES,
 ) -> Audit:
     """Find the transformations that each descriptor is blind to, and how well it sees the others.
 
     Parameters
     ----------
-    maps : array, tensor, DataArray, path, or a list of them
+    maps : array, tensor, DataArray, PIL image, path, or a list of them
         Maps are the last two axes, and keep their values. Those in a list may differ in size, and a
         dict holds layers. A path is an image, a folder of them or an array file; an image runs from
         0 to 1.
@@ -98,8 +115,10 @@ def audit(
     1         offset  invariant
     """
     _check_numbers(sample, crop, seed, patch, input_images, negligible)
-    names, groups = descriptor_groups(descriptors)
-    named = None if transformations is None else named_transformations(transformations, color)
+    chosen = by_name(BUILT_IN if descriptors is None else descriptors, "descriptor", PLACE_COLUMNS)
+    names, groups = list(chosen), groups_of(chosen)
+    given = {} if transformations is None else by_name(transformations, "transformation", ["none"])
+    named = {name: as_transformation(each, color) for name, each in given.items()}
     wants_colour = color or any(group.color for group in groups)
     if isinstance(maps, Iterator):  # such as a glob
         maps = list(maps)
@@ -109,13 +128,12 @@ def audit(
     if model is None:
         if layers is not None or preprocess is not None or device is not None:
             raise UserError("layers, preprocess and device need a model")
-        if paths := sourcing.paths_in(maps):
-            sources = sourcing.from_paths(paths, notes, layout, patch, color)
-        elif layout is not None:
-            raise UserError("maps in memory are the last two axes; move them there, with no layout")
-        else:
-            colour_axis = True if color else None if wants_colour else False
-            sources = sourcing.from_arrays(maps, notes, patch, colour_axis)
+        if not isinstance(layout, str | None):
+            raise UserError("without a model, the layout is letters such as NCHW")
+        colour_axis = True if color else None if wants_colour else False
+        sources = map_sources(
+            maps, notes, layout=layout, patch=patch, color=colour_axis, keep_values=True
+        )
         every = in_memory(sources.batches, notes, sources.read)
     else:
         if patch is not None:
@@ -123,24 +141,24 @@ def audit(
         from specgate.networks.loading import load
 
         network = load(model, layout=layout, preprocess=preprocess, device=device)
-        sources = sourcing.images_for_a_model(maps, notes)
+        sources = image_sources(maps, notes)
         images = in_memory(some_images(sources.names, sources.read, input_images, seed), [])
-        chosen = Layers(network, layers, images.stored(0)[0], sources.tensors)
-        every = _network_maps(chosen, sources, notes)
+        watched = NetworkLayers(network, layers, images.stored(0)[0], sources.tensors)
+        every = _network_maps(watched, sources, notes)
         on_input = Cases(named or built_in_for(images.index["colours"].values, color=True))
-        inputs = _run(InputResponder(images, chosen, groups, on_input))
+        inputs = _run(InputStage(images, watched, groups, on_input))
 
     on_sample: list[str] = []
     drawn = in_memory(draw(every, on_sample, sample, crop, seed), on_sample)
     cases = Cases(named or built_in_for(drawn.index["colours"].values, wants_colour))
-    values, responses = _run(Measurer(every, groups)), _run(Responder(drawn, groups, cases))
+    values, responses = _run(ValueStage(every, groups)), _run(ResponseStage(drawn, groups, cases))
     made = _metamers(drawn, groups, seed) if metamers else []
-    measured = Measured(*(by_descriptor(each, names) for each in (values, responses, inputs, made)))
-    findings, pictures = summarize(every.index, drawn, cases, measured, negligible)
-    return Audit(findings, pictures, every.index, measured.values)
+    evidence = Evidence(*(by_descriptor(each, names) for each in (values, responses, inputs, made)))
+    findings, pictures = summarize(every.index, drawn, cases, evidence, negligible)
+    return Audit(findings, pictures, every.index, evidence.values)
 
 
-def _network_maps(layers: Layers, sources: sourcing.Sources, notes: list[str]) -> IndexedMaps:
+def _network_maps(layers: NetworkLayers, sources: Sources, notes: list[str]) -> IndexedMaps:
     images = set(sources.names)
 
     def again(source: str) -> Iterator[Batch]:
@@ -151,9 +169,9 @@ def _network_maps(layers: Layers, sources: sourcing.Sources, notes: list[str]) -
 
 
 def _metamers(sample: IndexedMaps, groups: list[Group], seed: int) -> list[xr.Dataset]:
-    from specgate.blindspots.metamers import MetamerMaker  # whose solvers are slow to import
+    from specgate.blindspots.metamers import MetamerStage  # whose solvers are slow to import
 
-    return _run(MetamerMaker(sample, groups, seed))
+    return _run(MetamerStage(sample, groups, seed))
 
 
 def _run(stage: Stage) -> list[xr.Dataset]:

@@ -3,20 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from specgate.aliases import Floats, Maps
-from specgate.dtypes import EPS64, is_real
-from specgate.errors import UserError
+from specgate.descriptors.naming import is_built_in
+from specgate.errors import UserError, describe_error
+from specgate.numeric import EPS64, Floats, Maps, as_array, is_real
 from specgate.sources.index import as_floats
-from specgate.tensors import as_array
+from specgate.state import silenced
 from specgate.transforms.catalogue import FOR_ANY_MAP, FOR_COLOUR, FOR_IMAGES, TRANSFORMATIONS
 from specgate.transforms.colour import in_colour, luminance
 from specgate.transforms.transformation import Transformation
-from specgate.usercode import describe_error, silenced
+from specgate.usercode import load
 
 
 class Case(NamedTuple):
@@ -94,15 +95,22 @@ def built_in_for(colours: NDArray[np.integer[Any]], color: bool) -> dict[str, Tr
     return suitable
 
 
-def as_transformation(given: Any, color: bool = False) -> Transformation:
-    """A built-in name, a function or a `Transformation`. With `color`, a user's gets colour."""
+def as_transformation(
+    given: Any, color: bool = False, files: Mapping[str, Path] | None = None
+) -> Transformation:
+    """A built-in name, FILE.py:NAME, a function or a `Transformation`.
+
+    With `color`, a user's gets colour. `files` is that of `usercode.load`.
+    """
+    if isinstance(given, str) and not is_built_in(given):
+        given = load(given, files)
     if isinstance(given, str):
         if given not in TRANSFORMATIONS:
             choice = ", ".join(TRANSFORMATIONS)
             raise UserError(f"no transformation is called {given!r}; choose from {choice}")
         return TRANSFORMATIONS[given]
     transformation = given if isinstance(given, Transformation) else Transformation(given)
-    if color and not _is_built_in(transformation):
+    if color and not _is_ours(transformation):
         return replace(transformation, color=True)
     return transformation
 
@@ -135,13 +143,13 @@ def with_ties(F: Floats) -> Floats:
     return lowest[np.searchsorted(lowest, F, side="right") - 1]
 
 
-def _is_built_in(transformation: Transformation) -> bool:
+def _is_ours(transformation: Transformation) -> bool:
     return any(transformation.function is own.function for own in TRANSFORMATIONS.values())
 
 
 def _apply(transformation: Transformation, F: Floats, strength: float, seed: int) -> Changed:
     rng = np.random.default_rng(seed)
-    if _is_built_in(transformation):
+    if _is_ours(transformation):
         with np.errstate(all="ignore"):
             return Changed(transformation.function(F, strength, rng))
     try:

@@ -1,25 +1,30 @@
-"""Pairs of maps that look most different and get the same value."""
+"""Pairs of maps that look most different and get the same value, and their pictures."""
 
+import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
+from PIL import Image
 
-from specgate.aliases import Floats
 from specgate.blindspots.cases import Cases, Original
 from specgate.blindspots.likeness import looks, on_grid, unlikeness
 from specgate.blindspots.scale import Scale
 from specgate.blindspots.verdicts import Cell
-from specgate.sources.index import as_floats
-from specgate.sources.indexed import IndexedMaps
+from specgate.numeric import Floats
+from specgate.sources.collection import IndexedMaps
+from specgate.sources.index import as_floats, describe
 
 PAIRS = ("transformed", "found")
 CLOSE = 0.01  # two maps' values count as the same within this share of the spread
 MOST_COMPARED = 1000
 LONGEST_COMPARED = 64  # longer vectors do not meet by chance
 LEAST_UNLIKENESS = 0.05
+
+SIDE = 96  # of a thumbnail
+Pictures = dict[str, NDArray[np.uint8]]  # by file name
 
 
 class Collision(NamedTuple):
@@ -98,3 +103,49 @@ def _most_unlike(scores: Floats, allowed: NDArray[np.bool_]) -> tuple[int, int] 
     scores = np.where(allowed, scores, 0)
     row, column = np.unravel_index(scores.argmax(), scores.shape)
     return (int(row), int(column)) if scores[row, column] > LEAST_UNLIKENESS else None
+
+
+def gallery(
+    finder: CollisionFinder,
+    sample: xr.Dataset,
+    collisions: Mapping[str, Mapping[str, Collision]],
+    in_colour: list[bool],
+) -> tuple[xr.Dataset, Pictures]:
+    """`collisions` has each descriptor's pairs, and `in_colour` says which were shown colour."""
+    shape = (len(collisions), len(PAIRS), 2)
+    thumbnail = np.zeros((*shape, SIDE, SIDE, 3), np.uint8)
+    value, change = np.full(shape, np.nan), np.full(shape[:2], np.nan)
+    position, case = np.zeros(shape, int), np.zeros(shape[:2], int)
+    source, file = np.full((2, *shape), "", object)
+    pictures: Pictures = {}
+    for d, (name, found) in enumerate(collisions.items()):
+        for pair, collision in found.items():
+            at = (d, PAIRS.index(pair))
+            position[at], case[at] = (collision.first, collision.second), collision.case
+            value[at], change[at] = collision.values, collision.change
+            for member, picture in enumerate(finder.pictures(collision, in_colour[d])):
+                file[at][member] = f"{d + 1}-{_file_stem(name)}-{pair}-{'ab'[member]}.png"
+                pictures[file[at][member]] = picture
+                thumbnail[at][member] = _thumbnail(picture)
+                source[at][member] = describe(sample, position[at][member])
+    dims = ("descriptor", "pair", "member")
+    shown: Any = ((*dims, "y", "x", "rgb"), thumbnail)
+    variables = {
+        "collision_picture": shown if any(in_colour) else (shown[0][:-1], thumbnail[..., 0]),
+        "collision_value": (dims, value),
+        "collision_change": (dims[:2], change),
+        "collision_map": (dims, position),
+        "collision_case": (dims[:2], case),
+        "collision_source": (dims, source),
+        "collision_file": (dims, file),
+    }
+    return xr.Dataset(variables, {"pair": list(PAIRS)}), pictures
+
+
+def _file_stem(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-")[:40]
+
+
+def _thumbnail(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    small = Image.fromarray(picture).resize((SIDE, SIDE), Image.Resampling.BOX)
+    return np.asarray(small.convert("RGB"))

@@ -11,18 +11,74 @@ import xarray as xr
 
 from specgate.blindspots import layers, notes
 from specgate.blindspots.cases import Cases
-from specgate.blindspots.collisions import CollisionFinder
-from specgate.blindspots.gallery import Pictures, gallery
-from specgate.blindspots.glossary import LONG_NAMES
+from specgate.blindspots.collisions import CollisionFinder, Pictures, gallery
 from specgate.blindspots.scale import Scale, scale_of, standard_deviation
 from specgate.blindspots.verdicts import THRESHOLD, Cell, verdicts
+from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import Status, describe
-from specgate.sources.indexed import IndexedMaps
 
 ByDescriptor = dict[str, xr.Dataset]
 
+LONG_NAMES = {
+    "descriptor": "descriptor",
+    "other": "the descriptor that it is compared with",
+    "transformation": "transformation",
+    "unit": "what the transformation's strength measures",
+    "caveat": "what must be said with any claim of blindness to it",
+    "kind": "the case's transformation",
+    "strength": "the case's strength",
+    "verdict": "invariant, sensitive or fails",
+    "vacuous": "whether the invariance shows nothing",
+    "note": "why the verdict is vacuous, its caveat, or what failed",
+    "negligible": "whether it is sensitive, with a largest effect under the attribute negligible",
+    "failed_maps": "sampled maps on which the descriptor failed, before or after the change",
+    "turned_flat": "sampled maps that the transformation left flat at some strength",
+    "failure": "the first of those maps, and what went wrong",
+    "failures": "on which of all the usable maps the descriptor has no value",
+    "returns": "number, vector, or metric of two images",
+    "maps": "sampled maps that the transformation changed",
+    "share_moved": "share of those maps that moved the descriptor beyond its rounding noise",
+    "median_change": "median over maps of the largest absolute change at any strength",
+    "largest_change": "largest absolute change",
+    "median_effect": "median change over the spread",
+    "largest_effect": "largest change over the spread",
+    "largest_over_noise": "largest ratio of a change to its rounding noise",
+    "mean_change": "mean absolute change, with rounding noise counted as none",
+    "spread": "how far apart the sampled maps lie; 0 if rounding explains it",
+    "scale": "the unit of an effect: the spread, or else the size of the descriptor's responses",
+    "noise": "the largest change that still counts as rounding, over the attribute threshold",
+    "eps": "eps of the precision that the descriptor works in",
+    "rank_correlation": "Spearman's correlation over the usable maps",
+    "pair": "a map with a transformed copy, or two maps as they were found",
+    "collision_picture": "thumbnail, in 8 bits",
+    "collision_value": "the descriptor's value; NaN where there is no such pair",
+    "collision_change": "how far apart the two values are",
+    "collision_file": "the picture at full size, in the folder collisions",
+    "collision_map": "index in the sample",
+    "collision_source": "where the map is from",
+    "collision_case": "the case that makes the second member",
+    "layer": "layer",
+    "status": "whether a map is usable, or why not",
+    "count": "number of maps",
+    "quantile": "quantile",
+    "distribution": "the descriptor's quantiles over the layer's usable maps",
+    "layer_median_effect": "median effect on the layer's sampled maps, in their spread",
+    "layer_largest_effect": "largest effect on the layer's sampled maps, in their spread",
+    "layer_share_moved": "share of the layer's sampled maps that moved the descriptor",
+    "layer_turned_flat": "the layer's sampled maps that turned flat at some strength",
+    "input_transformation": "transformation of the network's input",
+    "input_median_effect": "median effect of changing the input, in the spread of the layer's maps",
+    "input_largest_effect": "largest effect of changing the input",
+    "input_share_moved": "share of the layer's maps on which the descriptor moved",
+    "input_turned_flat": "maps that turned flat at some strength",
+    "input_maps": "the layer's maps on the images whose input was changed",
+    "channel_effect": "median over images of the effect of changing the input",
+    "channel_layer": "the channel's layer",
+    "channel_number": "the channel's position in its layer",
+}
 
-class Measured(NamedTuple):
+
+class Evidence(NamedTuple):
     """Each descriptor's datasets, in the order of the report. The last two may be empty."""
 
     values: ByDescriptor
@@ -42,10 +98,10 @@ def by_descriptor(groups: Iterable[xr.Dataset], order: Sequence[str] = ()) -> By
 
 
 def summarize(
-    index: xr.Dataset, sample: IndexedMaps, cases: Cases, measured: Measured, negligible: float
+    index: xr.Dataset, sample: IndexedMaps, cases: Cases, evidence: Evidence, negligible: float
 ) -> tuple[xr.Dataset, Pictures]:
     """The findings, and the pictures of their collisions. `index` is that of all maps."""
-    values, responses, inputs, metamers = measured
+    values, responses, inputs, metamers = evidence
     scales = {name: scale_of(own) for name, own in responses.items()}
     name_of = partial(describe, sample.index)
     rows = {n: verdicts(responses[n], scales[n], negligible, name_of) for n in responses}
@@ -121,8 +177,7 @@ def _matrix(
 
 def _curve(responses: xr.Dataset, scale: Scale) -> np.ndarray:
     """The mean change in each case. Rounding would stretch its axis over thirty decades."""
-    change = responses["change"].values
-    real = np.where(change <= scale.tolerance[:, None], 0, change)
+    real = scale.beyond_rounding(responses["change"].values)
     with np.errstate(invalid="ignore"):
         return np.sum(real, axis=0, where=np.isfinite(real)) / np.isfinite(real).sum(axis=0)
 

@@ -1,26 +1,20 @@
 """The second question of a network: how far do descriptors move when its *input* is transformed?"""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
 
-from specgate.aliases import Floats, Maps
 from specgate.blindspots.cases import Cases, Original, differs
-from specgate.blindspots.observations import Rows, as_dataset, joined
+from specgate.blindspots.gathering import NetworkLayers
+from specgate.blindspots.scale import as_spread
+from specgate.blindspots.stages import Rows, as_dataset, joined
 from specgate.descriptors.group import Group
-from specgate.errors import UserError
-from specgate.sources.batch import Batch
+from specgate.errors import UserError, describe_error
+from specgate.numeric import Maps
+from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import Status, status_of
-from specgate.sources.indexed import IndexedMaps
-from specgate.usercode import describe_error
 
-if TYPE_CHECKING:
-    from specgate.networks.network import Network
-
-LARGEST_SIDE = 1024
 VARIABLES = {
     "layer": ((), "position in layer_name"),
     "channel": ((), "channel"),
@@ -32,72 +26,13 @@ VARIABLES = {
 }
 
 
-class Layers:
-    """Some layers of a network. Images go in one at a time, so that no bit depends on the others.
-
-    With no `names`, they are its main blocks on `example`. With `as_tensors`, an image is an input
-    that has been through the preprocessing already.
-    """
-
-    def __init__(
-        self,
-        network: "Network",
-        names: Sequence[str] | str | None,
-        example: Maps | None = None,
-        as_tensors: bool = False,
-    ) -> None:
-        self.network, self._as_tensors = network, as_tensors
-        if names is None:
-            names = network.main_blocks(None if example is None else self._input(example))
-        self.names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
-
-    def of(self, image: Maps, transformed: bool = False) -> dict[str, Maps]:
-        """(channel, y, x) for each layer, from an image (y, x, colour)."""
-        maps = self.network.features([self._input(image)], self.names, transformed=transformed)
-        return {name: maps[name][0] for name in self.names}
-
-    def batches(self, images: Iterable[Batch]) -> Iterator[Batch]:
-        for image in images:
-            # A band of a TIFF is an image of its own here, and `channel` will be the layer's.
-            labels = dict(image.labels)
-            band = f", band {labels.pop('channel')}" if "channel" in labels else ""
-            for name, maps in self.of(image.values[0]).items():
-                channels = {"channel": np.arange(len(maps))}
-                yield Batch(maps, image.source + band, name, labels | channels)
-
-    def noted_batches(self, images: Iterable[Batch], notes: list[str]) -> Iterator[Batch]:
-        """`batches`, after which `notes` gains what the network has to say of them."""
-        yield from self.batches(images)
-        notes += [*self.network.notes, *self.network.warnings]
-
-    def _input(self, image: Maps) -> Any:
-        import torch
-
-        return torch.tensor(np.moveaxis(image, 2, 0).copy()) if self._as_tensors else image
-
-
-def some_images(
-    sources: Sequence[str], read: Callable[[str], Iterable[Batch]], count: int, seed: int
-) -> Iterator[Batch]:
-    """Up to `count` images from evenly spaced sources, as floats with white at 1."""
-    from specgate.networks.preprocessing import as_float
-
-    spaced = np.unique(np.linspace(0, len(sources) - 1, count).round().astype(int))
-    each = -(-count // len(spaced))
-    images = (image for i in spaced for image in islice(read(sources[i]), each))
-    for number, image in enumerate(islice(images, count)):
-        own_seed = int(np.random.default_rng([seed, number]).integers(2**31))
-        pixels = _shrunk(as_float(image.values[0]))[None]
-        yield image._replace(values=pixels, labels={**image.labels, "seed": own_seed})
-
-
-class InputResponder:
+class InputStage:
     """The stage that transforms each of a few images, and runs the network on every case."""
 
     doing, unit = "transforming the input", "image"
 
     def __init__(
-        self, images: IndexedMaps, layers: Layers, groups: Sequence[Group], cases: Cases
+        self, images: IndexedMaps, layers: NetworkLayers, groups: Sequence[Group], cases: Cases
     ) -> None:
         self.maps, self.layers, self.groups, self.cases = images, layers, groups, cases
         self.batches = np.flatnonzero(images.index["status"].values == Status.USABLE).tolist()
@@ -186,10 +121,10 @@ class _LayerChanges:
         if len(self._usable) > 1 and not _is_number(group, before.answers):
             others = np.roll(np.arange(len(self._usable)), len(self._usable) // 2)
             if group.reference:
-                apart = group.changes(before, group(self._maps[others], self._maps))
-            else:  # two maps lie √2 times as far apart as either does from the mean
-                apart = group.changes(before, before.take(others.tolist())) / np.sqrt(2)
-            between[self._usable] = apart
+                theirs = group(self._maps[others], self._maps)
+            else:
+                theirs = before.take(others.tolist())
+            between[self._usable] = as_spread(group.changes(before, theirs), group.reference)
         return {
             "channel": np.arange(self._count),
             "value": value,
@@ -202,13 +137,3 @@ class _LayerChanges:
 def _is_number(group: Group, answers: Sequence[Maps | None]) -> bool:
     plain = not (group.reference or group.own_distance)
     return plain and all(answer is None or answer.size == 1 for answer in answers)
-
-
-def _shrunk(image: Maps) -> Floats:
-    """By averaging blocks. Every case of a very large photograph would take seconds."""
-    factor = -(-max(image.shape[:2]) // LARGEST_SIDE)
-    height, width = (side // factor for side in image.shape[:2])
-    if factor == 1 or min(height, width) < 2:
-        return image
-    blocks = image[: height * factor, : width * factor].reshape(height, factor, width, factor, -1)
-    return blocks.mean(axis=(1, 3))

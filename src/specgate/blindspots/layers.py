@@ -1,6 +1,5 @@
 """Findings for each layer: its maps' values, and the effects on its maps and of the input."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,12 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from specgate.aliases import Floats
-from specgate.blindspots.precision import allowance
-from specgate.blindspots.scale import Scale, root_mean_square, spread_of, standard_deviation
+from specgate.blindspots.scale import (
+    Scale,
+    scale_in_layer,
+    spread_of,
+)
 from specgate.blindspots.verdicts import largest_by_map
-from specgate.dtypes import EPS32
+from specgate.numeric import Floats
 from specgate.sources.index import Status
+from specgate.state import silenced
 
 QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 
@@ -50,7 +52,7 @@ def map_effects(
     for d, (own, scale) in enumerate(zip(responses.values(), scales, strict=True)):
         by_case = own["change"].values
         change = np.stack([largest_by_map(by_case[:, cases]) for cases in columns], axis=1)
-        change = np.where(change <= scale.tolerance[:, None], 0, change)
+        change = scale.beyond_rounding(change)
         for number, layer in enumerate(layers):
             rows = np.flatnonzero(layer_of == layer)
             unit = scale.unit
@@ -77,7 +79,8 @@ def input_effects(inputs: Mapping[str, xr.Dataset]) -> xr.Dataset:
         value, between, change = (own[key].values for key in ("value", "between", "change"))
         for number in layers:
             rows = layer == number
-            unit, real = _beyond_rounding(value[rows], between[rows], change[rows])
+            scale = scale_in_layer(value[rows], between[rows])
+            unit, real = scale.unit, scale.beyond_rounding(change[rows])
             effects[:, number, d] = _summary(real, unit)
             by_image = (real / unit).reshape(images, -1, len(kinds))
             by_channel[rows[:channels], d] = _median(by_image)
@@ -98,16 +101,6 @@ def input_effects(inputs: Mapping[str, xr.Dataset]) -> xr.Dataset:
     )
 
 
-def _beyond_rounding(value: Floats, between: Floats, change: Floats) -> tuple[float, Floats]:
-    """The spread over a layer's maps, and their changes less those within float32's rounding."""
-    spread = standard_deviation(value) if np.isnan(between).all() else root_mean_square(between)
-    rounding = allowance(EPS32)
-    floor = rounding.steps * EPS32 * np.nan_to_num(abs(value), posinf=0)
-    unit = spread if spread > floor.max() else np.nan
-    tolerance = floor + rounding.effect * np.nan_to_num(unit)
-    return unit, np.where(change <= tolerance[:, None], 0, change)
-
-
 def _summary(change: Floats, unit: float) -> list[Floats]:
     """Over the maps in (map, transformation): the median and largest effect, and share moved."""
     sized = np.where(np.isfinite(change), change, np.nan)
@@ -117,7 +110,7 @@ def _summary(change: Floats, unit: float) -> list[Floats]:
 
 
 def _median(values: Floats) -> Floats:
-    with warnings.catch_warnings(action="ignore"):  # NumPy warns where all are NaN
+    with silenced():  # NumPy warns where all are NaN
         return np.nanmedian(values, axis=0)
 
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 
 GRID = 32  # pixels on a side that stand for a map
 

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from specgate.aliases import Floats, Maps
 from specgate.blindspots.likeness import looks, on_grid, unlikeness
-from specgate.blindspots.observations import Rows, as_dataset
+from specgate.blindspots.stages import Rows, as_dataset
+from specgate.descriptors.descriptor import DescriptorLike
 from specgate.descriptors.group import Group
 from specgate.errors import UserError
+from specgate.numeric import Floats, Maps
+from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import as_floats, describe
-from specgate.sources.indexed import IndexedMaps
-from specgate.synthesis.metamers import metamer
+from specgate.synthesis.api import metamer
 from specgate.transforms.colour import in_colour
 from specgate.transforms.geometry import resampled
 
@@ -30,7 +31,7 @@ VARIABLES = {
 }
 
 
-class MetamerMaker:
+class MetamerStage:
     """The stage that gives the first sampled map's value to the one that looks least like it."""
 
     doing, unit, batches = "constructing metamers", "pair", range(1)
@@ -76,7 +77,9 @@ class MetamerMaker:
         )
         return target, start
 
-    def _construct(self, descriptor: object, target: Floats, start: Floats) -> dict[str, object]:
+    def _construct(
+        self, descriptor: DescriptorLike, target: Floats, start: Floats
+    ) -> dict[str, object]:
         are_pictures = all(F.min() >= 0 and F.max() <= 1 for F in (target, start))
         bounds = (0, 1) if are_pictures else None
         image, values, error, converged = np.full_like(start, np.nan), [np.nan] * 3, np.nan, False

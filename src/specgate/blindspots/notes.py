@@ -7,13 +7,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from specgate.blindspots.precision import allowance
 from specgate.blindspots.scale import Scale
 from specgate.blindspots.verdicts import Cell
-from specgate.dtypes import EPS32, EPS64
-from specgate.report.labels import listed
-from specgate.report.wording import counted
+from specgate.descriptors.precision import allowance
+from specgate.numeric import EPS32, EPS64
 from specgate.sources.index import Status, describe
+from specgate.wording import counted, listed
 
 MOST_NAMED = 5
 UNUSABLE = {

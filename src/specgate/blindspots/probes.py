@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from specgate.aliases import Floats, Maps
 from specgate.descriptors.group import Group, Readings
+from specgate.numeric import Floats, Maps
 
 PROBES = {
     "repeat": "the same map again, after all its other cases",
@@ -55,8 +55,10 @@ def probe_changes(
 def component_changes(answers: Sequence[Maps | None], probed: Readings) -> Floats:
     """For each case, the largest change of one of a vector's numbers, relative to its own size.
 
-    A distance would lose Hu's seventh moment in the rounding of his first. Only numbers that follow
-    the probes smoothly count, since one that is nothing but rounding moves by its own size too.
+    A vector's numbers may differ vastly in size, as Hu's moments do, and a distance would lose the
+    small ones in the rounding of the large. But a number that is nothing but rounding also moves by
+    its own size. So only *smooth* numbers count: those that the coarse probe, a change of a
+    millionth, moves by under 1e-4 of what the distortion does, and the fine probe by under 1e-6.
     """
     changes = np.zeros(len(answers))
     length = 0 if answers[0] is None else answers[0].size

@@ -8,16 +8,15 @@ from itertools import groupby, islice
 import numpy as np
 import xarray as xr
 
-from specgate.aliases import Floats, Maps
 from specgate.blindspots import probes
 from specgate.blindspots.cases import Cases, Changed, Original, differs
 from specgate.blindspots.likeness import looks, on_grid, unlikeness
-from specgate.blindspots.observations import Rows, as_dataset
-from specgate.blindspots.precision import output_eps
+from specgate.blindspots.stages import Rows, as_dataset
 from specgate.descriptors.group import Group, Readings
-from specgate.dtypes import EPS64
+from specgate.descriptors.precision import output_eps
+from specgate.numeric import EPS64, Floats, Maps
+from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import as_floats
-from specgate.sources.indexed import IndexedMaps
 from specgate.transforms.corruptions import contrast
 
 # Cases of one shape are stacked, so that they cost few calls. That is a copy, which pays only for
@@ -42,7 +41,7 @@ VARIABLES = {
 }
 
 
-class Responder:
+class ResponseStage:
     """The stage that puts each sampled map through the cases. A sample has one map in a batch."""
 
     doing, unit = "transforming", "map"

@@ -1,24 +1,26 @@
 """What `specgate.audit` returns."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from types import ModuleType
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 import pandas as pd
 import xarray as xr
 
-from specgate.blindspots.gallery import Pictures
+from specgate.blindspots import tables
+from specgate.blindspots.collisions import Pictures
+from specgate.blindspots.page import NAMES, write_findings, write_page
+from specgate.blindspots.plan import drawings
+from specgate.blindspots.summary import has_input, summary
 from specgate.errors import UserError
-from specgate.report.study import tables
-from specgate.report.study.contents import figure_names
-from specgate.report.study.files import NAMES, write_findings
-from specgate.report.study.summary import has_input, summary
+from specgate.report.html import data_url
 from specgate.sources.index import PLACES
 from specgate.store import open_dataset, write_dataset
+from specgate.wording import title_and_caption
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -78,23 +80,20 @@ class Audit:
 
         With a model there are also inputs and channels, and on request metamers.
         """
-        from specgate.report.notebook import drawn
+        from specgate.report.style import drawn
 
-        if figure not in (figures := self._figures()):
+        if figure not in (figures := self._drawings):
             raise UserError(f"there is no figure {figure!r}; choose from {', '.join(figures)}")
-        return drawn(figures[figure].draw, self.dataset)
+        return drawn(figures[figure], self.dataset)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the page, tables and figures into `folder`, and return the page's path.
 
         They replace those of an audit that was saved there before, and nothing else.
         """
-        from specgate.report.study.page import write_page
-
         root = Path(folder).expanduser()
-        modules = self._figures()
         own = ["findings.nc", "report.html", "channels.csv", *NAMES.values()]
-        _clear(root, [*own, *(f"figures/{name}.png" for name in modules)])
+        _clear(root, [*own, *(f"figures/{name}.png" for name in self._drawings)])
         (root / "figures").mkdir(parents=True, exist_ok=True)
         write_dataset(root / "findings.nc", [self.dataset], {"saved_by": "specgate.audit"})
         paths = {key: root / name for key, name in NAMES.items()}
@@ -102,28 +101,27 @@ class Audit:
         if has_input(self.dataset):
             tables.write(root / "channels.csv", tables.channels(self.dataset))
         figures = {}
-        for name, module in modules.items():
-            title, _, caption = str(module.__doc__).partition("\n")
+        for name, draw in self._drawings.items():
+            title, caption = title_and_caption(str(draw.__doc__))
             figures[name] = {"output": f"figures/{name}.png", "title": title, "caption": caption}
             self.plot(name).savefig(root / figures[name]["output"], dpi=DPI)
-        write_page(root, {}, None, root / "report.html", root.resolve().name, ".", figures)
+        write_page(root, {}, root / "report.html", root.resolve().name, ".", figures)
         return root / "report.html"
 
     def __repr__(self) -> str:
         return summary(self.dataset)
 
     def _repr_html_(self) -> str:
-        from specgate.report.notebook import as_data_url
+        from specgate.report.style import as_png
 
-        image = f'<img src="{as_data_url(self.plot())}" alt="The blind-spot matrix">'
+        image = f'<img src="{data_url(as_png(self.plot()))}" alt="The blind-spot matrix">'
         paragraphs = (escape(part).replace("\n", "<br>") for part in repr(self).split("\n\n"))
         return f"<div>{image}{''.join(f'<p>{part}</p>' for part in paragraphs)}</div>"
 
-    def _figures(self) -> dict[str, ModuleType]:
-        from specgate.report.study.figures import MODULES
-
-        names = figure_names(has_input(self.dataset), "metamer_image" in self.dataset)
-        return {name: MODULES[name] for name in names}
+    @property
+    def _drawings(self) -> dict[str, Callable[..., "Figure"]]:
+        names = drawings(has_input(self.dataset), "metamer_image" in self.dataset)
+        return {name: resolve_name(drawing) for name, drawing in names.items()}
 
 
 def _clear(root: Path, names: list[str]) -> None:

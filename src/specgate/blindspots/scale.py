@@ -1,19 +1,25 @@
-"""What a descriptor's changes are measured against: its spread, and its rounding.
+"""What a descriptor's changes are measured against: its spread across maps, and its rounding.
 
-No tolerance is absolute, so no verdict depends on the units of the maps or of the descriptor.
+A change counts as real when it is larger than the map's *tolerance*, which has two parts:
+
+    the rounding of the value itself  +  a small share of the descriptor's spread
+
+Neither is absolute, so no verdict depends on the units of the maps or of the descriptor. The
+*probes* named here are the extra calls that `probes.py` makes.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
-from specgate.aliases import Floats
-from specgate.blindspots.precision import allowance
-from specgate.dtypes import EPS32, EPS64
+from specgate.descriptors.precision import allowance
+from specgate.numeric import EPS32, EPS64, Floats
 
-LARGEST_CUT = 5e-4  # just under the weakest true sensitivities
+# The weakest true sensitivity that was measured on photographs has an effect of 9e-4. No allowance
+# for lost digits may come near it.
+LARGEST_SHARE = 5e-4
 VECTOR_VALUES = 2**22  # read at a time
 
 
@@ -23,44 +29,64 @@ class Scale(NamedTuple):
     tolerance: Floats  # for each map, the largest change that is still rounding
     eps: float  # of the precision that it works in
 
+    def beyond_rounding(self, change: Floats) -> Floats:
+        """Changes (map, case), with zero in place of those that are only rounding."""
+        return np.where(change <= self.tolerance[:, None], 0, change)
+
+
+class _Probes(NamedTuple):
+    """The most that each probe moved the descriptor."""
+
+    repeat: float
+    nudge: float
+    distortion: float
+    fine: float
+    coarse: float
+
 
 def scale_of(responses: xr.Dataset) -> Scale:
     """From one descriptor's responses to the sample."""
-    probed = dict(zip(responses["probe"].values, responses["probe_change"].values.T, strict=True))
-    nudge, distortion, fine, coarse = (
-        _largest(probed[name]) for name in ("nudge", "distortion", "fine", "coarse")
-    )
-    answers_in = np.fmin.reduce(responses["output_eps"].values)
-    answers_in = EPS64 if np.isnan(answers_in) else float(answers_in)
-    # What is deaf to the fine probe works in float32 somewhere, or in steps.
-    deaf = fine == 0 and not np.isnan(probed["fine"]).all()
-    eps = max(answers_in, EPS32 if deaf else EPS64)
+    by_probe = responses["probe_change"]
+    probes = _Probes(*(_largest(by_probe.sel(probe=name).values) for name in _Probes._fields))
+    answer_eps, eps = _precision(responses, probes)
+    changes, spread = _finite(responses["change"].values), spread_of(responses)
+    largest = _largest(np.array([_largest(changes), probes.distortion, spread]))
+    value = _sizes(responses["value"].values[:, 0])
 
-    changes = _finite(responses["change"].values)
-    spread = spread_of(responses)
-    largest = _largest(np.array([_largest(changes), distortion, spread]))
-    value = np.nan_to_num(abs(responses["value"].values[:, 0]), posinf=0)
-    floor = _floor(value, largest, answers_in, eps)
-
-    # mean(F - mean F) is rounding and nothing else: any probe moves it as far as any other.
-    magnitude, size = responses["magnitude"].values, responses["size"].values
-    rounding = 10 * size * eps * np.maximum(1, magnitude) + 64 * eps * value
-    if max(fine, coarse) > distortion / 100 and largest <= rounding.max():
-        floor = np.full_like(floor, largest)
-    # The mean of standardized maps is real, but its spread is rounding: a nudge exceeds it.
-    if spread < min(nudge, 1e-5 * distortion):
-        floor = np.maximum(floor, 100 * spread)
-    if spread <= floor.max():
+    rounding = _rounding_of_values(value, largest, answer_eps, eps)
+    if _is_only_rounding(responses, probes, value, largest, eps):
+        rounding = np.full_like(rounding, largest)
+    if _spread_is_rounding(spread, probes):
+        rounding = np.maximum(rounding, 100 * spread)  # a few maps understate its extremes
+    if spread <= rounding.max():
         spread = 0.0
+    unit = spread if spread > 0 else _typical_response(changes, probes, rounding.max())
+    share = _share_of_unit(responses, probes, unit, eps)
+    return Scale(spread, unit, rounding + share * np.nan_to_num(unit), eps)
 
-    unit = spread if spread > 0 else _own_scale(changes, distortion, floor.max())
-    # A map that is nearly all offset has few digits of contrast for a transformation to keep.
-    digits_lost = np.minimum(16 * eps * magnitude / responses["contrast"].values, LARGEST_CUT)
-    # An ill-conditioned value shows its rounding under the fine probe. So would a random one.
-    repeats = _largest(probed["repeat"]) == 0
-    jitter = min(10 * fine / unit, allowance(EPS32).effect) if unit > 0 and repeats else 0
-    cut = np.maximum(max(allowance(eps).effect, jitter), digits_lost)
-    return Scale(spread, unit, floor + cut * np.nan_to_num(unit), eps)
+
+def scale_in_layer(value: Floats, from_mean: Floats) -> Scale:
+    """Over one layer's maps, when a network's input is changed. Networks work in float32."""
+    spread = standard_deviation(value) if np.isnan(from_mean).all() else root_mean_square(from_mean)
+    allowed = allowance(EPS32)
+    rounding = allowed.steps * EPS32 * _sizes(value)
+    unit = spread if spread > rounding.max() else np.nan
+    return Scale(spread, unit, rounding + allowed.effect * np.nan_to_num(unit), EPS32)
+
+
+def spread_of(responses: xr.Dataset) -> float:
+    """How far apart the maps lie for this descriptor, before any change."""
+    if "between" in responses:
+        is_metric = responses.attrs["returns"] == "metric"
+        return root_mean_square(as_spread(responses["between"].values, is_metric))
+    if "vector" in responses:
+        return _spread_of_vectors(responses["vector"])
+    return standard_deviation(responses["value"].values[:, 0])
+
+
+def as_spread(between_maps: Floats, is_metric: bool) -> Floats:
+    """Two points lie √2 times as far apart as either does from the mean. A metric has no mean."""
+    return between_maps if is_metric else between_maps / np.sqrt(2)
 
 
 def standard_deviation(values: Floats) -> float:
@@ -79,22 +105,80 @@ def root_mean_square(distances: Floats) -> float:
     return largest * float(np.sqrt(np.mean((distances / largest) ** 2)))
 
 
-def spread_of(responses: xr.Dataset) -> float:
-    """How far apart the maps lie for this descriptor, before any change."""
-    if "between" in responses:
-        # Two maps lie √2 times as far apart as either does from the mean.
-        pair = 1 if responses.attrs["returns"] == "metric" else np.sqrt(2)
-        return root_mean_square(responses["between"].values) / pair
-    if "vector" in responses:
-        return _spread_of_vectors(responses["vector"])
-    return standard_deviation(responses["value"].values[:, 0])
+def _precision(responses: xr.Dataset, probes: _Probes) -> tuple[float, float]:
+    """The eps of the descriptor's answers, and that of its arithmetic.
+
+    The fine probe changes a map by less than float32 can hold. A descriptor that does not notice it
+    converts the map to float32, or rounds it to levels, even if it answers in float64.
+    """
+    answer_eps = float(np.nan_to_num(np.fmin.reduce(responses["output_eps"].values), nan=EPS64))
+    was_probed = not np.isnan(responses["probe_change"].sel(probe="fine").values).all()
+    missed_fine_probe = was_probed and probes.fine == 0
+    return answer_eps, max(answer_eps, EPS32 if missed_fine_probe else EPS64)
+
+
+def _rounding_of_values(value: Floats, largest: float, answer_eps: float, eps: float) -> Floats:
+    """How far each value may be off. This is all that 1e9 + std(F) shows under a flip."""
+    last_digits = allowance(answer_eps).steps * answer_eps * value
+    long_sum = allowance(eps).long_sum * value  # a sum over all pixels, taken in another order
+    # On a large constant, that allowance could swallow real responses. So wherever there are any,
+    # it is kept a million times smaller than the largest.
+    if largest > allowance(answer_eps).long_sum * value.max():
+        long_sum = np.minimum(long_sum, 1e-6 * largest)
+    return last_digits + long_sum
+
+
+def _is_only_rounding(
+    responses: xr.Dataset, probes: _Probes, value: Floats, largest: float, eps: float
+) -> bool:
+    """Whether the descriptor is zero in exact arithmetic, as mean(F - mean F) is.
+
+    The fine and coarse probes change a map by at most a millionth, so they move a real descriptor
+    far less than the distortion does. Rounding moves about as much under any change, and stays
+    within the worst error of a sum over the pixels: their number × eps × their size, with a margin.
+    """
+    magnitude, pixels = responses["magnitude"].values, responses["size"].values
+    worst_error = 10 * pixels * eps * np.maximum(1, magnitude) + 64 * eps * value
+    moves_alike = max(probes.fine, probes.coarse) > probes.distortion / 100
+    return bool(moves_alike and largest <= worst_error.max())
+
+
+def _spread_is_rounding(spread: float, probes: _Probes) -> bool:
+    """Whether the maps share one value, as standardized maps share their mean.
+
+    They then differ less than one map does from itself nudged by a millionth. The second test is
+    for a descriptor that moves in steps, and may leap under that nudge.
+    """
+    return spread < min(probes.nudge, 1e-5 * probes.distortion)
+
+
+def _typical_response(changes: Floats, probes: _Probes, rounding: float) -> float:
+    """The unit where there is no spread.
+
+    It is the upper quartile, since the largest change, such as a fourth power's under a gain, would
+    make all the others look negligible.
+    """
+    typical = max(probes.distortion, np.quantile(changes, 0.75) if len(changes) else 0)
+    return next((size for size in (typical, _largest(changes)) if size > rounding), np.nan)
+
+
+def _share_of_unit(responses: xr.Dataset, probes: _Probes, unit: float, eps: float) -> Floats:
+    """For each map, the largest effect that rounding inside the descriptor can explain."""
+    share = allowance(eps).effect
+    # An ill-conditioned formula magnifies its rounding, which the fine probe then shows. It gets
+    # ten times that, but never more than float32 would. A random descriptor gets nothing.
+    if unit > 0 and probes.repeat == 0:
+        share = max(share, min(10 * probes.fine / unit, allowance(EPS32).effect))
+    # A map that is nearly all offset has few digits of contrast, and a transformation rounds those.
+    lost_digits = 16 * eps * responses["magnitude"].values / responses["contrast"].values
+    return np.maximum(share, np.minimum(lost_digits, LARGEST_SHARE))
 
 
 def _spread_of_vectors(vectors: xr.DataArray) -> float:
     """The root mean square distance to the mean vector. They need not fit in memory together."""
     rows = max(1, VECTOR_VALUES // vectors.shape[1])
 
-    def parts() -> Any:
+    def parts() -> Iterator[Floats]:
         for start in range(0, len(vectors), rows):
             part = vectors[start : start + rows].values
             yield part[~np.isnan(part[:, 0])]
@@ -108,24 +192,11 @@ def _spread_of_vectors(vectors: xr.DataArray) -> float:
     return root_mean_square(np.concatenate(distances))
 
 
-def _floor(value: Floats, largest: float, answers_in: float, eps: float) -> Floats:
-    """The rounding of the value itself, which is all that 1e9 + std(F) shows under a flip."""
-    last_digits = allowance(answers_in).steps * answers_in * value
-    # Whatever stays within a long sum's error is a constant. Anything else gets that allowance only
-    # where it is far below the descriptor's real responses.
-    long_sum = allowance(eps).long_sum * value
-    if largest > allowance(answers_in).long_sum * value.max():
-        long_sum = np.minimum(long_sum, 1e-6 * largest)
-    return last_digits + long_sum
+def _sizes(values: Floats) -> Floats:
+    return np.nan_to_num(abs(values), posinf=0)
 
 
-def _own_scale(changes: Floats, distortion: float, floor: float) -> float:
-    """A typical large response. The largest, as of a fourth power to gain, would hide others."""
-    typical = max(distortion, np.quantile(changes, 0.75) if len(changes) else 0)
-    return next((size for size in (typical, _largest(changes)) if size > floor), np.nan)
-
-
-def _finite(values: Floats) -> NDArray[np.float64]:
+def _finite(values: Floats) -> Floats:
     return values[np.isfinite(values)]
 
 

@@ -7,12 +7,13 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from specgate.aliases import Floats
 from specgate.blindspots.scale import Scale
-from specgate.dtypes import EPS32
+from specgate.numeric import EPS32, Floats
 
-# The tolerance counts as this many times the rounding noise, in the column `largest_over_noise`.
+# The column `largest_over_noise` is scaled so that a change at the tolerance reads 100.
 THRESHOLD = 100
+# One number of a vector has moved if it changes by this share of its own size. That is far above
+# float32's rounding, and about the weakest true sensitivity.
 COMPONENT_CUT = 1e-3
 UNCHANGED = "the transformation changed no map"
 SAME_GREY = "it is shown only the grey, which the transformation keeps"

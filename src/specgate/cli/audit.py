@@ -5,10 +5,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from specgate.cli.naming import unused_name
-from specgate.cli.parser import Commands
+from specgate.cli.parser import Commands, unused_name
 from specgate.errors import UserError
-from specgate.references import PATTERN, with_place
 
 if TYPE_CHECKING:
     from specgate.pipeline.workspace import Workspace
@@ -100,22 +98,13 @@ def audit(options: Namespace) -> int:
 
 
 def _entry(options: Namespace, workspace: "Workspace") -> dict[str, Any]:
-    def placed(text: str) -> str:
-        match = PATTERN.fullmatch(text)
-        if match and match["where"].endswith(".py"):
-            return with_place(text, workspace.config_path(match["where"]))
-        return text
-
-    model = options.model
-    if model:
-        model = workspace.config_path(model) if Path(model).is_dir() else placed(model)
     entry = {
         "sources": [workspace.config_path(path) for path in options.paths],
-        "descriptors": [placed(text) for text in options.descriptor],
-        "transformations": [placed(text) for text in options.transformation],
+        "descriptors": list(map(workspace.config_code, options.descriptor)),
+        "transformations": list(map(workspace.config_code, options.transformation)),
         "color": options.color or None,
         "metamers": options.metamers or None,
-        "model": model,
+        "model": options.model and workspace.config_model(options.model),
         "weights": options.weights and workspace.config_path(options.weights),
         "layers": options.layer,
         **{key: getattr(options, key) for key in AS_TYPED},

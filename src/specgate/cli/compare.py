@@ -2,22 +2,18 @@
 
 import argparse
 import json
-import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from specgate.cli.naming import unused_name
-from specgate.cli.parser import Commands
+from specgate.cli.parser import Commands, unused_name
 from specgate.errors import UserError
-from specgate.networks.planning import is_code, require_libraries
-from specgate.references import parse_reference, with_place
+from specgate.networks.planning import require_libraries
 
 if TYPE_CHECKING:
-    from specgate.pipeline.comparisons import Needs
+    from specgate.provenance.needs import Needs
     from specgate.settings.readouts import Comparison, NetworkSide
 
 EXAMPLES = """\
@@ -94,18 +90,19 @@ def add_to(commands: Commands) -> None:
 
 
 def compare(options: Namespace) -> int:
-    from specgate.report.comparison import as_json
-    from specgate.report.comparison_text import in_words
+    from specgate.comparison.result import ComparisonResult
+    from specgate.comparison.text import in_words
 
     entry = _entry({key: value for key, value in vars(options).items() if value is not None})
     if options.out:
         from specgate.store import open_dataset
 
         folder = _in_workflow(entry, options.out, options.name)
-        found = open_dataset(folder / "comparison.nc")
+        dataset = open_dataset(folder / "comparison.nc")
     else:
-        found = _at_once(entry)
-    print(json.dumps(as_json(found), indent=1) if options.json else "\n".join(in_words(found)))
+        dataset = _at_once(entry)
+    found = ComparisonResult.of(dataset)
+    print(json.dumps(found.as_json(), indent=1) if options.json else "\n".join(in_words(found)))
     if options.out:
         print(f"\nSee {folder / 'report.html'}", file=sys.stderr if options.json else sys.stdout)
     return 0
@@ -133,7 +130,7 @@ def _entry(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _checked(entry: dict[str, Any]) -> "tuple[Comparison, Needs]":
-    from specgate.pipeline.comparisons import comparison_needs
+    from specgate.comparison.plan import comparison_needs
     from specgate.settings.model import validate_section
     from specgate.settings.readouts import Comparison
 
@@ -142,21 +139,21 @@ def _checked(entry: dict[str, Any]) -> "tuple[Comparison, Needs]":
 
 
 def _at_once(entry: dict[str, Any]) -> Any:
-    from specgate.experiments.comparison import run
+    from specgate.comparison.steps import compare_sides
 
     comparison, needs = _checked(entry)
     with redirect_stdout(sys.stderr):  # where the progress bars go
         features = {side: _features(network) for side, network in comparison.networks.items()}
-        return run(files=needs.files, features=features, **needs.settings)["comparison"]
+        return compare_sides(files=needs.files, features=features, **needs.settings)["comparison"]
 
 
 def _features(side: "NetworkSide") -> Any:
-    from specgate.pipeline.comparisons import list_pictures
+    from specgate.sources.listing import list_pictures
 
-    listing = list_pictures(side, Path, results=Path(os.devnull))
+    listing = list_pictures(list(map(Path, side.sources)))
     require_libraries(side.model)
 
-    from specgate.experiments.picture_features import picture_features
+    from specgate.comparison.features import picture_features
     from specgate.networks.loading import load
 
     network = load(side.model, weights=side.weights, layout=side.layout)
@@ -172,28 +169,14 @@ def _in_workflow(entry: dict[str, Any], out: Path, name: str | None) -> Path:
     paths = {key: workspace.config_path(entry[key]) for key in PATH_KEYS if key in entry}
     for key in ("x_model", "y_model"):
         if key in entry:
-            paths[key] = _model_in_config(entry[key], workspace.config_path)
+            paths[key] = workspace.config_model(entry[key])
     known = workspace.config.get("comparisons") or {}
-    identity = (*PATH_KEYS, "x_model", "y_model")
-    same = (
-        name
-        for name, other in known.items()
-        if other and all(other.get(key) == paths.get(key) for key in identity)
-    )
+    earlier = workspace.name_of("comparisons", paths, [*PATH_KEYS, "x_model", "y_model"])
     parts = [_short_name(needs.settings["sides"][side]) for side in "xy"]
-    name = name or next(same, None) or unused_name(parts, known, "comparison")
+    name = name or earlier or unused_name(parts, known, "comparison")
     workspace.define("comparisons", name, entry | paths)
     workspace.build([f"comparisons/{name}/report.html"])
     return out / "comparisons" / name
-
-
-def _model_in_config(model: str, config_path: Callable[[str], str]) -> str:
-    """A folder and a file of code are paths. A name on the hub is not."""
-    if Path(model).is_dir():
-        return config_path(model)
-    if is_code(model) and (where := parse_reference(model).where).endswith(".py"):
-        return with_place(model, config_path(where))
-    return model
 
 
 def _short_name(side: dict[str, Any]) -> str:

@@ -26,8 +26,9 @@ def add_to(commands: Commands) -> None:
 
 
 def diff(options: Namespace) -> int:
-    from specgate.report.diff import folders, text
+    from specgate.provenance import diff as differences
+    from specgate.provenance import diff_text
 
-    found = folders.diff(options.old, options.new)
-    print(json.dumps(found, indent=1) if options.json else "\n".join(text.lines(found)))
+    found = differences.diff(options.old, options.new)
+    print(json.dumps(found, indent=1) if options.json else "\n".join(diff_text.lines(found)))
     return 0

@@ -1,12 +1,9 @@
 """specgate metamer"""
 
 from argparse import Namespace
-from collections.abc import Callable
 from pathlib import Path
 
-from specgate.cli.naming import unused_name
-from specgate.cli.parser import Commands
-from specgate.references import parse_reference, with_place
+from specgate.cli.parser import Commands, unused_name
 
 EXAMPLES = """\
 A picture is an image file, or an array as FILE or FILE:NAME. The exit status is 1 if the search
@@ -60,10 +57,10 @@ def add_to(commands: Commands) -> None:
 
 
 def metamer(options: Namespace) -> int:
-    from specgate.pipeline.metamers import picture_file
     from specgate.pipeline.workspace import Workspace
     from specgate.settings.metamers import Metamer
     from specgate.settings.model import validate_section
+    from specgate.synthesis.plan import picture_file
 
     given = {key: getattr(options, key) for key in Metamer.model_fields}
     entry = {key: value for key, value in given.items() if value is not None}
@@ -77,30 +74,19 @@ def metamer(options: Namespace) -> int:
     for role, text in checked.pictures.items():
         path = workspace.config_path(text)
         entry[role] = "./noise" if path == "noise" else path  # a file of that name
-    entry["descriptors"] = [_in_config(each, workspace.config_path) for each in checked.descriptors]
+    entry["descriptors"] = list(map(workspace.config_code, checked.descriptors))
     known = workspace.config.get("metamers") or {}
-    identity = ("target", "start", "original", "descriptors")
-    same = (
-        name
-        for name, other in known.items()
-        if other and all(other.get(key) == entry.get(key) for key in identity)
-    )
+    earlier = workspace.name_of("metamers", entry, ["target", "start", "original", "descriptors"])
     parts = [files["start"].stem if "start" in files else "noise", "as", files["target"].stem]
-    name = options.name or next(same, None) or unused_name(parts, known, "metamer")
+    name = options.name or earlier or unused_name(parts, known, "metamer")
     workspace.define("metamers", name, entry)
     workspace.build([f"metamers/{name}/report.html"])
     return _tell(options.out / "metamers" / name)
 
 
-def _in_config(descriptor: str, config_path: Callable[[str], str]) -> str:
-    if ":" in descriptor and (where := parse_reference(descriptor).where).endswith(".py"):
-        return with_place(descriptor, config_path(where))
-    return descriptor
-
-
 def _tell(folder: Path) -> int:
-    from specgate.report.metamers.found import in_words, rows_of
     from specgate.store import open_dataset
+    from specgate.synthesis.page import in_words, rows_of
 
     with open_dataset(folder / "metamer.nc") as found:
         for row in rows_of(found):

@@ -12,8 +12,7 @@ from specgate.cli.parser import Commands
 from specgate.errors import UserError
 from specgate.pipeline.invocation import SNAKEMAKE, Invocation
 from specgate.provenance.records import Results
-from specgate.provenance.status import Fault
-from specgate.provenance.verify import find_faults, ordinary_outputs
+from specgate.provenance.status import Fault, find_faults, ordinary_outputs
 
 EXAMPLES = """\
 It changes nothing, and exits with 1 if it finds a fault.

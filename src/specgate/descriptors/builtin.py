@@ -1,19 +1,17 @@
 """The descriptors of the paper, and of channel attention and pruning."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
 import numpy as np
 
-from specgate.aliases import Floats
-from specgate.descriptors.group import Readings
 from specgate.errors import UserError
+from specgate.numeric import Floats
 from specgate.settings.studies import DCT
 from specgate.spectral import concentration, gate
 from specgate.spectral.batching import BLOCK_PIXELS, squared_norms
 from specgate.spectral.centering import Centered, center
-from specgate.spectral.energy import neighbour_energy
-from specgate.spectral.operator import gate_from_concentration
+from specgate.spectral.operator import gate_from_concentration, neighbour_energy
 
 # NumPy lets other threads run only during a call that yields more singular values than this.
 GIL_VALUES = 500
@@ -91,42 +89,27 @@ DESCRIPTORS: dict[str, Callable[[Block], Floats]] = {
 }
 
 
-class BuiltIn:
-    """A group of built-in descriptors. A dict gives each a label of the user's own.
+def measure(names: Sequence[str], maps: Floats) -> Floats:
+    """(map, descriptor): the values of a batch (N, H, W), with NaN where there is none.
 
-    >>> BuiltIn(["gate", "max", "kurtosis"])(np.array([[[3.0, 1], [1, 3]]])).values
+    >>> measure(["gate", "max", "kurtosis"], np.array([[[3.0, 1], [1, 3]]]))
     array([[1., 3., 1.]])
     """
-
-    takes_batches = True
-    can_fail = color = reference = own_distance = False
-
-    def __init__(self, names: Iterable[str] | Mapping[str, str]) -> None:
-        labelled = names if isinstance(names, Mapping) else {name: name for name in names}
-        self.names = list(labelled)
-        self.descriptors: Sequence[object] = list(labelled.values())
-        self._functions = [_function(name) for name in labelled.values()]
-
-    def __call__(self, maps: Floats, originals: Floats | None = None) -> Readings:
-        values = np.empty((len(maps), len(self.names)))
-        _, height, width = maps.shape
-        size = max(BLOCK_PIXELS // (height * width), 1 + GIL_VALUES // min(height, width))
-        with np.errstate(all="ignore"):  # a ratio is undefined on a flat map
-            for start in range(0, len(maps), size):
-                block = Block(maps[start : start + size])
-                for column, function in enumerate(self._functions):
-                    values[start : start + size, column] = function(block)
-        return Readings(np.where(np.isfinite(values), values, np.nan), [""] * len(maps))
-
-    def changes(self, before: Readings, after: Readings) -> Floats:
-        with np.errstate(over="ignore"):
-            return abs(after.values - before.values)
+    functions, values = list(map(_function, names)), np.empty((len(maps), len(names)))
+    _, height, width = maps.shape
+    size = max(BLOCK_PIXELS // (height * width), 1 + GIL_VALUES // min(height, width))
+    with np.errstate(all="ignore"):  # a ratio is undefined on a flat map
+        for start in range(0, len(maps), size):
+            block = Block(maps[start : start + size])
+            for column, function in enumerate(functions):
+                values[start : start + size, column] = function(block)
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def built_in_function(name: str) -> Callable[[Floats], Floats]:
     """The built-in descriptor of this name, as a function of a batch (N, H, W)."""
-    group = BuiltIn([name])
-    return lambda maps: group(maps).values[:, 0]
+    _function(name)  # which refuses an unknown one
+    return lambda maps: measure([name], maps)[:, 0]
 
 
 def _function(name: str) -> Callable[[Block], Floats]:

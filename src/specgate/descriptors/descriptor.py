@@ -1,15 +1,18 @@
 """A descriptor, with what it needs to be given."""
 
 import inspect
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from specgate import usercode
+from specgate.descriptors.builtin import built_in_function
+from specgate.descriptors.naming import is_built_in
 from specgate.errors import UserError
+from specgate.folders import innermost
+from specgate.modules import input_channels, is_module
 from specgate.references import parse_reference
 
 KINDS = ("batched", "torch", "color", "reference")
@@ -57,7 +60,13 @@ class Descriptor:
         return self.function(*arguments)
 
 
-def as_descriptor(given: Any, files: Mapping[str, Path] | None = None) -> Descriptor:
+DescriptorLike: TypeAlias = str | Callable[..., Any] | Descriptor
+DescriptorsLike: TypeAlias = (
+    DescriptorLike | Iterable[DescriptorLike] | Mapping[str, DescriptorLike]
+)
+
+
+def as_descriptor(given: DescriptorLike, files: Mapping[str, Path] | None = None) -> Descriptor:
     """A built-in name, FILE.py:NAME, module:NAME, a function or a module as a `Descriptor`.
 
     The kind of a function is read from its signature. `files` is that of `usercode.load`.
@@ -69,60 +78,38 @@ def as_descriptor(given: Any, files: Mapping[str, Path] | None = None) -> Descri
         return given
     if not isinstance(given, str):
         return _by_signature(given)
-    if ":" in given:
-        return _with_arguments(usercode.load(given, files), parse_reference(given).arguments)
-    from specgate.descriptors.builtin import built_in_function
-
-    return Descriptor(built_in_function(given), batched=True)
-
-
-def is_module(function: object) -> bool:
-    torch = sys.modules.get("torch")  # a module cannot exist before torch is imported
-    return torch is not None and isinstance(function, torch.nn.Module)
+    if is_built_in(given):
+        return Descriptor(built_in_function(given), batched=True)
+    found = usercode.load(given, files, ours=KINDS)
+    arguments = parse_reference(given).arguments
+    stated: dict[str, Any] = {key: bool(arguments[key]) for key in KINDS if key in arguments}
+    return replace(found if isinstance(found, Descriptor) else _by_signature(found), **stated)
 
 
 def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
+    if isinstance(function, partial) and is_module(function.func):
+        function = partial(function.func.forward, *function.args, **function.keywords)  # type: ignore[attr-defined]
     try:
         return inspect.signature(function.forward if is_module(function) else function).parameters
     except (TypeError, ValueError):  # many compiled functions have no signature
         return {}
 
 
-def _with_arguments(found: Any, arguments: dict[str, Any]) -> Descriptor:
-    """Arguments that name a kind are ours, and the others go to the function."""
-    kinds = {key: bool(value) for key, value in arguments.items() if key in KINDS}
-    others = {key: value for key, value in arguments.items() if key not in KINDS}
-    if inspect.isclass(found) and "__call__" in dir(found):
-        try:
-            found, others = found(**others), {}
-        except Exception as error:
-            problem = usercode.describe_error(error)
-            raise UserError(f"making a {found.__name__} raised {problem}") from error
-    descriptor = found if isinstance(found, Descriptor) else _by_signature(found, others)
-    function = partial(descriptor.function, **others) if others else descriptor.function
-    return replace(descriptor, function=function, **kinds)  # type: ignore[arg-type]
-
-
-def _by_signature(function: Any, bound: Mapping[str, Any] | None = None) -> Descriptor:
+def _by_signature(function: Any) -> Descriptor:
     needed = [
         parameter
-        for name, parameter in parameters_of(function).items()
+        for parameter in parameters_of(function).values()
         if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD)
         and parameter.default is parameter.empty
-        and name not in (bound or {})
     ]
+    inner = innermost(function)
     annotation = str(needed[0].annotation) if needed else ""
-    package = str(getattr(function, "__module__", "")).partition(".")[0]
+    package = str(getattr(inner, "__module__", "")).partition(".")[0]
     wants_tensor = "Tensor" in annotation and "array" not in annotation.lower()
+    takes_rgb = is_module(inner) and input_channels(inner) == 3
     return Descriptor(
         function,
-        torch=is_module(function) or wants_tensor or package in ("torch", "torchvision"),
-        color=_first_channels(function) == 3 or any(p.name == "rgb" for p in needed[:1]),
+        torch=is_module(inner) or wants_tensor or package in ("torch", "torchvision"),
+        color=takes_rgb or any(parameter.name == "rgb" for parameter in needed[:1]),
         reference=len(needed) == 2,
     )
-
-
-def _first_channels(function: Any) -> int | None:
-    """How many channels a module's first convolution takes."""
-    layers = function.modules() if is_module(function) else ()
-    return next((layer.in_channels for layer in layers if hasattr(layer, "in_channels")), None)

@@ -3,11 +3,11 @@
 import numpy as np
 import xarray as xr
 
-from specgate.aliases import Floats
 from specgate.experiments.observations import observations
+from specgate.numeric import Floats
 from specgate.spectral import Centering, concentration
 from specgate.spectral.operator import gate, gate_from_concentration
-from specgate.transforms.intensity import affine, centered
+from specgate.transforms.batches import affine, centered
 
 
 def run(

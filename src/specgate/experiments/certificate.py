@@ -5,7 +5,7 @@ import xarray as xr
 
 from specgate.experiments.observations import observations, repetition_seeds
 from specgate.spectral import certified_interval, disturbance_bound, gate, worst_disturbance
-from specgate.transforms.intensity import centered, noise_like, norms
+from specgate.transforms.batches import centered, noise_like, norms
 
 
 def run(

@@ -5,7 +5,7 @@ import xarray as xr
 
 from specgate.experiments.observations import observations
 from specgate.spectral import Centering, concentration, concentration_gradient
-from specgate.transforms.intensity import normal_maps, norms
+from specgate.transforms.batches import normal_maps, norms
 
 
 def run(maps: xr.DataArray, *, steps: list[float], seed: int, centering: Centering) -> xr.Dataset:

@@ -6,7 +6,7 @@ import xarray as xr
 from specgate.experiments.observations import observations
 from specgate.spectral import Centering, concentration, gate
 from specgate.spectral.operator import gate_from_concentration
-from specgate.transforms.intensity import affine
+from specgate.transforms.batches import affine
 
 
 def run(

@@ -5,7 +5,7 @@ import xarray as xr
 
 from specgate.experiments.observations import observations, repetition_seeds
 from specgate.spectral import Centering, disturbance_bound, gate
-from specgate.transforms.intensity import noise_like
+from specgate.transforms.batches import noise_like
 
 
 def run(

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from specgate.aliases import Floats
 from specgate.experiments.observations import observations, repetition_seeds
+from specgate.numeric import Floats
 from specgate.sources.photos.padding import without_padding
 from specgate.spectral import Centering, difference_energy, gate
-from specgate.transforms.arrangement import draw_permutations, permute
-from specgate.transforms.intensity import norms
+from specgate.transforms.batches import draw_permutations, norms, permute
 
 
 def run(

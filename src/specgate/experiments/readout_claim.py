@@ -10,9 +10,9 @@ import xarray as xr
 from numpy.linalg import norm
 from numpy.random import Generator
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 from specgate.readout import PrecisionWarning, compare, gram_from_kernel, kernel
-from specgate.transforms.linear import invertible, orthogonal
+from specgate.transforms.batches import invertible, orthogonal
 
 
 class Change(NamedTuple):

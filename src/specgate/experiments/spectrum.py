@@ -5,7 +5,7 @@ import xarray as xr
 
 from specgate.experiments.observations import observations
 from specgate.spectral import Centering, concentration, gate, participation
-from specgate.transforms.intensity import centered
+from specgate.transforms.batches import centered
 
 
 def run(maps: xr.DataArray, *, centering: Centering) -> xr.Dataset:

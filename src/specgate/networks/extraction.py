@@ -1,22 +1,26 @@
 """`specgate.features`: the maps of a network's layers, in one call."""
 
+import copy
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from specgate.aliases import Maps
 from specgate.networks.planning import require_libraries
+from specgate.numeric import Maps
+from specgate.state import keeps_warning_filters
 
 if TYPE_CHECKING:
     import torch
 
     from specgate.networks.inspection import Stated
     from specgate.networks.loading import Model
+    from specgate.sources.inputs import ImagesLike
 
 
+@keeps_warning_filters
 def features(
     model: "Model",
-    images: Any,
+    images: "ImagesLike",
     layers: Sequence[str] | None = None,
     *,
     pool: str | None = None,
@@ -58,8 +62,9 @@ def features(
     from specgate.networks.loading import load  # which imports torch
 
     network = load(model, preprocess=preprocess, layout=layout, device=device)
+    network = copy.copy(network)  # with its checked layers, but with warnings of this call alone
     network.clear_warnings()
     found = network.features(images, layers, pool=pool)
     for sentence in network.warnings:
-        warnings.warn(sentence, stacklevel=2)
+        warnings.warn(sentence, stacklevel=3)
     return found

@@ -1,15 +1,15 @@
 """Run a module and watch its layers, leaving it as it was found."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Mapping
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
 import torch
 
-from specgate.errors import UserError
-from specgate.usercode import describe_error
+from specgate.errors import UserError, describe_error
+from specgate.modules import evaluating
 
 Watcher = Callable[[str, Any], None]  # gets a layer's name and its output
 
@@ -47,7 +47,7 @@ def watch(
 
     modules = modules_by_name(model)
     # Not inference_mode: tensors that a model caches under it would break its later training.
-    with ExitStack() as hooks, _evaluating(model), torch.no_grad(), torch.random.fork_rng([]):
+    with evaluating(model), ExitStack() as hooks, torch.no_grad(), torch.random.fork_rng([]):
         for name in dict.fromkeys(map(module_name, layers)):
             hooks.enter_context(modules[name].register_forward_hook(partial(hook, name)))
         try:
@@ -70,17 +70,3 @@ def first_tensor(output: Any) -> torch.Tensor | None:
     if isinstance(output, tuple | list) and output:
         return first_tensor(output[0])
     return output if isinstance(output, torch.Tensor) else None
-
-
-@contextmanager
-def _evaluating(model: torch.nn.Module) -> Iterator[None]:
-    modes = {module: module.training for module in model.modules()}
-    if any(modes.values()):
-        model.eval()
-    try:
-        yield
-    finally:
-        # Parents come first, so a frozen part of a model in training gets its own mode back.
-        for module, training in modes.items():
-            if module.training != training:
-                module.train(training)

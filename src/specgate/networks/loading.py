@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Mapping
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,17 @@ from typing import Any
 import torch
 
 from specgate import usercode
-from specgate.errors import UserError
+from specgate.errors import UserError, describe_error
+from specgate.folders import imports_of, share_imports
+from specgate.modules import input_channels
 from specgate.networks import planning, pretrained
 from specgate.networks.inspection import Stated
 from specgate.networks.network import Network
-from specgate.networks.preprocessing import Preprocess, Preprocessing, input_channels
+from specgate.networks.preprocessing import Preprocess, Preprocessing
 from specgate.networks.weights import load_weights
-from specgate.references import parse_reference, with_place
+from specgate.provenance.needs import Files, in_role
+from specgate.references import is_code, parse_reference, with_place
+from specgate.state import EXCLUSIVE, silenced
 
 Model = torch.nn.Module | Network | str | os.PathLike[str]
 
@@ -43,7 +48,7 @@ def load(
         return model
     place = _device(device)
     name, commit, own = "", None, None
-    if isinstance(model, str) and planning.is_code(model) and not Path(model).is_dir():
+    if isinstance(model, str) and is_code(model) and not Path(model).is_dir():
         module, own = _build(model, files)
         name = with_place(model, Path(parse_reference(model).where).name)
         if weights is not None:
@@ -68,35 +73,52 @@ def load(
     tower = pretrained.for_images(module)
     if place and any(each.device != place for each in chain(tower.parameters(), tower.buffers())):
         tower = (copy.deepcopy(tower) if module is model else tower).to(place)
-    preprocessing = Preprocessing(steps, input_channels(tower), for_tensors=bool(preprocess))
+    share_imports(module, tower)
+    preprocessing = Preprocessing(steps, input_channels(tower) or 3, for_tensors=bool(preprocess))
     return Network(tower, preprocessing, layout, place, name, commit)
+
+
+def load_planned(
+    model: str, files: Files | None, layout: str | None = None, device: str | None = None
+) -> Network:
+    """In a job, the model that `planning.plan_model` has planned."""
+    torch.set_num_threads(1)  # so that no bit depends on the number of cores
+    own = in_role("model", files)
+    return load(
+        own["config.json"].parent if "config.json" in own else model,
+        weights=next(iter(in_role("weights", files).values()), None),
+        layout=layout,
+        device=device,
+        files=own,
+    )
 
 
 def _device(device: str | torch.device | None) -> torch.device | None:
     try:
         return None if device is None else torch.empty(1, device=device).device
     except Exception as error:  # each backend has its own
-        reason = usercode.describe_error(error)
+        reason = describe_error(error)
         raise UserError(f"cannot use the device {device!r} ({reason})") from error
 
 
 def _build(
     reference: str, files: Mapping[str, Path] | None
 ) -> tuple[torch.nn.Module, Preprocess | None]:
-    arguments = parse_reference(reference).arguments
     # Weights that no file replaces are then the same in every run.
-    with torch.random.fork_rng([]):
+    with EXCLUSIVE, torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)
         found: Any = usercode.load(reference, files)
+        if isinstance(found, partial) and isinstance(found.func, torch.nn.Module):
+            raise UserError(f"{reference} is a model already, and so takes no arguments")
         try:
-            with usercode.silenced():
-                is_built = isinstance(found, torch.nn.Module)
-                built = copy.deepcopy(found) if is_built else found(**arguments)
+            with imports_of(found), silenced():
+                built = copy.deepcopy(found) if isinstance(found, torch.nn.Module) else found()
         except (Exception, SystemExit) as error:
-            raise UserError(f"{reference} raised {usercode.describe_error(error)}") from error
+            raise UserError(f"{reference} raised {describe_error(error)}") from error
     module, preprocess = built if isinstance(built, tuple) and len(built) == 2 else (built, None)
     if not isinstance(module, torch.nn.Module):
         raise UserError(f"{reference} should return a torch module, not {type(module).__name__}")
+    share_imports(found, module)
     return module.eval(), preprocess
 
 
@@ -105,7 +127,7 @@ def _pretrained(model: str | os.PathLike[str]) -> tuple[torch.nn.Module, str, st
     planning.require_libraries(path)
     name = path.resolve().name if path.is_dir() else os.fspath(model)
     try:
-        with torch.random.fork_rng([]):  # the weights start out random
+        with EXCLUSIVE, torch.random.fork_rng([]):  # the weights start out random
             if path.is_dir():
                 planning.folder_files(path)
                 return pretrained.from_folder(path), name, None
@@ -124,7 +146,7 @@ def _preprocessing(module: torch.nn.Module, name: str, commit: str | None) -> Pr
     try:
         return pretrained.own_preprocessing(module, commit)
     except Exception as error:
-        reason = usercode.describe_error(error)
+        reason = describe_error(error)
 
     def missing(image: object) -> None:
         raise UserError(

@@ -9,19 +9,21 @@ from typing import Any
 import numpy as np
 import torch
 
-from specgate.aliases import Maps
 from specgate.errors import UserError
+from specgate.folders import imports_of
+from specgate.modules import first_weight
 from specgate.networks import blocks
 from specgate.networks.hooks import Enough, module_name, modules_by_name, watch
-from specgate.networks.images import each_image
 from specgate.networks.inspection import Reader, Stated, inspect_layers
-from specgate.networks.pooling import check_pool, pooled, refusal
-from specgate.networks.preprocessing import Preprocessing
-from specgate.networks.ranges import Ranges, require_finite
+from specgate.networks.preprocessing import Preprocessing, Ranges, require_finite
+from specgate.numeric import Maps
+from specgate.sources.inputs import ImageLike, ImagesLike, each_image
 
 BATCH_PIXELS = 8 * 224 * 224  # on a CPU, larger batches outgrow the cache and are no faster
 ACCELERATOR_BATCH_PIXELS = 32 * 224 * 224
 LARGEST_BATCH = 256
+
+POOLS = ("mean", "max", "class", "flatten")
 
 
 class Network:
@@ -39,7 +41,7 @@ class Network:
         self.module, self.revision = module, revision
         self.name = name or type(module).__name__
         self._layout = layout
-        weight = next((each for each in module.parameters() if each.is_floating_point()), None)
+        weight = first_weight(module)
         self._dtype = None if weight is None else weight.dtype
         self._device = device or (None if weight is None else weight.device)
         self._preprocessing = preprocessing
@@ -51,7 +53,7 @@ class Network:
 
     def stream(
         self,
-        images: Any,
+        images: ImagesLike,
         layers: Sequence[str] | None,
         *,
         pool: str | None = None,
@@ -72,7 +74,7 @@ class Network:
 
     def features(
         self,
-        images: Any,
+        images: ImagesLike,
         layers: Sequence[str] | None,
         *,
         pool: str | None = None,
@@ -94,7 +96,7 @@ class Network:
             raise UserError("there are no images")
         return {name: np.concatenate(parts.pop(name)) for name in list(parts)}
 
-    def main_blocks(self, image: Any = None, pool: str | None = None) -> list[str]:
+    def main_blocks(self, image: "ImageLike | None" = None, pool: str | None = None) -> list[str]:
         """The layers to take when none is named, in the order in which they run.
 
         They are tried on `image`, or on one of 224×224.
@@ -130,14 +132,17 @@ class Network:
         self._ranges = Ranges()
         self._warnings: list[str] = []
 
-    def _batches(self, images: Any, transformed: bool, size: int | None) -> Iterator[torch.Tensor]:
+    def _batches(
+        self, images: ImagesLike, transformed: bool, size: int | None
+    ) -> Iterator[torch.Tensor]:
         if size is not None and size < 1:
             raise UserError(f"batch_size should be at least 1, not {size}")
         on_cpu = self._device is None or self._device.type == "cpu"
         pixels = BATCH_PIXELS if on_cpu else ACCELERATOR_BATCH_PIXELS
         batch: list[torch.Tensor] = []
         for number, image in enumerate(each_image(images)):
-            x = self._input(image, number, transformed)
+            with imports_of(self.module):
+                x = self._input(image, number, transformed)
             if batch and (x.shape, x.dtype) != (batch[0].shape, batch[0].dtype):
                 yield torch.stack(batch)
                 batch = []
@@ -242,3 +247,34 @@ class Network:
         if missing := [name for name in by_name if name not in found]:
             raise UserError(f"the layer {missing[0]!r} is called for some images, but not for all")
         return {name: found[name] for name in by_name}
+
+
+def check_pool(pool: str | None) -> None:
+    if pool is not None and pool not in POOLS:
+        raise UserError(f"pool should be None or one of {', '.join(POOLS)}, not {pool!r}")
+
+
+def refusal(reader: Reader, pool: str | None) -> str:
+    """Why the layer cannot be read in this way, or nothing if it can."""
+    if reader.layout is None or pool is None:
+        return reader.fault
+    if pool == "class" and not reader.layout.start:
+        return "has no class token before its grid; use pool='mean'"
+    return ""
+
+
+def pooled(reader: Reader, output: Any, pool: str | None, count: int) -> Maps:
+    """A copy, in float32 or wider, for a batch of `count` images."""
+    layout, tensor = reader.layout, reader.tensor(output)
+    assert layout is not None  # `refusal` has seen to that
+    if tensor is None or tensor.ndim != len(layout.axes) or len(layout.arrange(tensor)) != count:
+        raise UserError(f"the layer {reader.name!r} changes its layout from one batch to another")
+    dtype = torch.float64 if tensor.dtype == torch.float64 else torch.float32
+    values = layout.arrange(tensor)[..., 0] if pool == "class" else layout.maps(tensor)
+    positions = tuple(range(2, values.ndim))
+    if pool == "mean" and positions:
+        values = values.mean(positions, dtype=dtype)
+    elif pool == "max" and positions:
+        values = values.amax(positions)
+    values = values.to("cpu", dtype, copy=True, memory_format=torch.contiguous_format)
+    return (values.flatten(1) if pool else values).numpy()

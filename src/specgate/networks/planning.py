@@ -5,19 +5,30 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from specgate.errors import UserError
-from specgate.references import PATTERN
+from specgate.provenance.needs import Needs, plan_code
+from specgate.references import is_code
+from specgate.settings import Settings
 
 MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".pth", ".pt")
 HUB_SECONDS = 3  # to wait for the hub, before the cache answers in its place
 
 
-def is_code(model: str) -> bool:
-    """Whether this names a function that builds the model.
-
-    >>> is_code("nets/mine.py:build"), is_code("torchvision.models:vgg11"), is_code("org/name")
-    (True, True, False)
-    """
-    return PATTERN.fullmatch(model) is not None
+def plan_model(model: str, weights: str | None, settings: Settings) -> Needs:
+    """What a job needs to load the model with `loading.load_planned`. Its setting is `model`."""
+    require_libraries(model)
+    needs = Needs()
+    if (folder := settings.locate(model)).is_dir():
+        model, needs = folder.resolve().name, Needs(files=folder_files(folder))
+    elif is_code(model):
+        model, needs = plan_code(model, settings)
+    else:
+        model = pin_revision(model)
+    needs = needs.as_role("model") | Needs({"model": model})
+    if weights:
+        if not (file := settings.locate(weights)).is_file():
+            raise UserError(f"the file of weights {weights!r} does not exist")
+        needs |= Needs(files={file.name: file}).as_role("weights")
+    return needs
 
 
 def libraries(model: object) -> list[str]:

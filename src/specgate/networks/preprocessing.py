@@ -1,4 +1,4 @@
-"""From an image to a network's input, by the model's own preprocessing.
+"""From an image to a network's input, by the model's own preprocessing; and its range of values.
 
 An 8-bit image takes the usual way, through PIL. PIL has no deep colour, and would clip and round
 what has been transformed, so any other image goes through the same steps as a float tensor.
@@ -15,27 +15,14 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 
-from specgate.aliases import Maps
-from specgate.errors import UserError
-from specgate.usercode import describe_error
+from specgate.errors import UserError, describe_error
+from specgate.numeric import Maps, white_at_one, white_of
 
 Preprocess = Callable[[Any], Any]
 
 LUMA = (0.299, 0.587, 0.114)  # as PIL makes grey
 
-
-def white(dtype: np.dtype[Any]) -> int:
-    return np.iinfo(dtype).max if dtype.kind in "iu" else 1
-
-
-def as_float(image: Maps) -> NDArray[np.float32]:
-    """A copy of the image with white at 1."""
-    return np.divide(image, white(image.dtype), dtype=np.float32)
-
-
-def input_channels(module: torch.nn.Module) -> int:
-    convolutions = (each for each in module.modules() if isinstance(each, torch.nn.Conv2d))
-    return next((each.in_channels for each in convolutions), 3)
+FARTHEST_NORMALIZED = 30  # normalized inputs stay within about 3 of zero
 
 
 @dataclass
@@ -56,7 +43,7 @@ class Preprocessing:
                     f"the preprocessing {fault}, and so takes 8-bit images only; give a "
                     "`preprocess` that also takes a (C, H, W) tensor with white at 1"
                 )
-            return self._from_floats(as_float(image))
+            return self._from_floats(white_at_one(image, np.float32))
         except UserError:
             raise
         except Exception as error:
@@ -78,7 +65,7 @@ class Preprocessing:
         """A function may accept a tensor and misread it, say by dividing by 255 again."""
         usual = self._from_pil(_ramps()).float()
         try:
-            deep = self._from_floats(as_float(_ramps()))
+            deep = self._from_floats(white_at_one(_ramps(), np.float32))
         except Exception as error:
             return f"raised {describe_error(error)} on a tensor"
         same = deep.shape == usual.shape and (deep - usual).abs().mean() <= 0.05 * usual.std()
@@ -144,3 +131,53 @@ def _ramps() -> Maps:
     """A picture so smooth that all ways of resizing agree on it."""
     y, x = np.mgrid[:256, :320]
     return np.stack([y, x * 0.75, 255 - (x + y) * 0.4], axis=-1).astype(np.uint8)
+
+
+class Ranges:
+    """The extremes of all the images so far, by type. One dark image among others is no fault.
+
+    >>> ranges = Ranges()
+    >>> ranges.add(np.array([0, 4095], np.uint16))
+    >>> ranges.warnings()[0][:60]
+    'The uint16 images reach only 4095, where white is 65535, so '
+    """
+
+    def __init__(self) -> None:
+        self._extremes: dict[np.dtype[Any], tuple[float, float]] = {}
+        self.farthest_input = 0.0  # of the tensors that skipped a known preprocessing
+
+    def add(self, image: Maps) -> None:
+        low, high = self._extremes.get(image.dtype, (np.inf, -np.inf))
+        self._extremes[image.dtype] = min(low, float(image.min())), max(high, float(image.max()))
+
+    def warnings(self) -> list[str]:
+        found = [_warning(dtype, *extremes) for dtype, extremes in self._extremes.items()]
+        if self.farthest_input > FARTHEST_NORMALIZED:
+            found.append(
+                f"The tensor of images reaches {self.farthest_input:g}, far from the range that "
+                "the model expects. A tensor goes in as it is: normalize it, or pass arrays."
+            )
+        return [sentence for sentence in found if sentence]
+
+
+def require_finite(finite: object, number: int) -> None:
+    if not finite:
+        raise UserError(f"image {number + 1} has missing or infinite values, which no model takes")
+
+
+def _warning(dtype: np.dtype[Any], low: float, high: float) -> str:
+    if dtype.kind in "iu":
+        white = white_of(dtype)
+        # 14 bits in 16 reach a quarter of white. A dim 8-bit picture is just a dim picture.
+        if high <= white / (4 if dtype.itemsize > 1 else 16):
+            return (
+                f"The {dtype.name} images reach only {high:g}, where white is {white}, so the "
+                "model sees them as dark, far from the range that it expects. If they have fewer "
+                "bits, as 12 in 16, divide them by their own white and pass them as floats."
+            )
+    elif low < -0.5 or high > 2 or high < 1 / 16:
+        return (
+            f"The {dtype.name} images range from {low:g} to {high:g}, far from the range that the "
+            "model expects: 0 for black to 1 for white. Rescale them, as by dividing by 255."
+        )
+    return ""

@@ -13,7 +13,9 @@ from typing import Any
 import torch
 
 from specgate.errors import UserError
-from specgate.networks.preprocessing import Preprocess, input_channels
+from specgate.modules import input_channels
+from specgate.networks.preprocessing import Preprocess
+from specgate.state import shared
 
 
 def from_folder(folder: Path) -> torch.nn.Module:
@@ -112,6 +114,7 @@ def _keep_in_order(tokens: torch.Tensor, noise: object = None) -> tuple[torch.Te
     return tokens, torch.zeros_like(order), order
 
 
+@shared
 @contextmanager
 def _transformers() -> Iterator[Any]:
     """The library, without its progress bars and its table of the weights that go unused."""

@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 
-from specgate.errors import UserError
-from specgate.usercode import describe_error
+from specgate.errors import UserError, describe_error
 
 # Where training scripts keep the weights, beside the optimizer's state.
 CHECKPOINT_KEYS = ("state_dict", "model_state_dict", "model")

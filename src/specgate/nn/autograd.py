@@ -9,12 +9,21 @@ from torch.autograd import forward_ad
 from specgate.nn import formula, kernel
 from specgate.nn.formula import Summary
 
+# PyTorch has no public test for forward mode, or for the wrappers of `torch.func` and of
+# `is_grads_batched`. Without its private ones, the layer takes the formula, which is always right.
+_FUNCTORCH = getattr(getattr(torch, "_C", None), "_functorch", None)
+HAS_PRIVATE_NAMES = (
+    hasattr(forward_ad, "_current_level")
+    and hasattr(_FUNCTORCH, "is_functorch_wrapped_tensor")
+    and hasattr(_FUNCTORCH, "is_legacy_batchedtensor")
+)
+
 
 def evaluate(x: Tensor, weighted: bool) -> Tensor:
     """g(x) x if `weighted`, and otherwise g(x), with shape (N, C, 1, 1)."""
     # An exported program has no place for a custom backward pass. A custom `jvp` would stop the
     # compiler, and PyTorch would take its own forward derivative to be zero.
-    if torch.compiler.is_exporting() or _in_forward_mode():
+    if not HAS_PRIVATE_NAMES or torch.compiler.is_exporting() or _in_forward_mode():
         gate = formula.summarize(x).gate
         return formula.weigh(x, gate) if weighted else gate
     return _Gate.apply(x, weighted)[0]
@@ -51,7 +60,6 @@ def _is_ordinary(*tensors: Tensor) -> bool:
     """Whether nothing needs to follow what is done with these tensors."""
     if torch.compiler.is_compiling() or _in_forward_mode():
         return False
-    # PyTorch has no public test for the wrappers of `torch.func`, or of `is_grads_batched`.
     return all(
         type(tensor) in (Tensor, torch.nn.Parameter)
         and tensor.numel() > 0

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from specgate.errors import UserError
-from specgate.pipeline.failures import in_one_line
+from specgate.pipeline.invocation import in_one_line
 from specgate.settings import Settings, changed_keys, validate
 
 Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

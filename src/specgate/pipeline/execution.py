@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from importlib.util import cache_from_source
 from pathlib import Path
@@ -19,14 +19,15 @@ from pkgutil import resolve_name
 from typing import Any
 
 from specgate.errors import UserError
+from specgate.folders import helper_modules
 from specgate.pipeline.job import Job
-from specgate.pipeline.late_imports import late_imports
 from specgate.provenance.files import HashCache, sha256_of, size_of, stamp_of
-from specgate.provenance.fingerprint import locate
+from specgate.provenance.fingerprint import SOURCE_ROOT, locate
 from specgate.provenance.records import Origin, Results, new_record
 from specgate.provenance.revision import REVISION_VARIABLE, revision
 from specgate.provenance.spec import Named, Spec, flatten
 from specgate.provenance.status import Fault, origin_of_input
+from specgate.references import is_installed
 
 NEARLY_FULL = 2**20
 
@@ -176,3 +177,28 @@ def _in_words(error: Exception, results: Results) -> object:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return results.unwritable(error)
     return "there is not enough memory" if isinstance(error, MemoryError) else error
+
+
+def late_imports(
+    results: Path, planned: Collection[Path], loaded_before: set[str], started: float
+) -> dict[str, Origin]:
+    """The user's modules that the job loaded, though no import statement leads to them.
+
+    Reading the source cannot find `import_module(name)`, or an import after a change to `sys.path`.
+    They become inputs in the job's record, so that a change to one makes the job stale.
+    """
+    known = {path.resolve() for path in planned}
+    origins: dict[str, Origin] = {}
+    loaded = [sys.modules[name] for name in sorted(set(sys.modules) - loaded_before)]
+    for module in [*loaded, *helper_modules()]:
+        # Not `getattr`, which would wake a lazy module.
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if not isinstance(file, str) or is_installed(Path(file)):
+            continue
+        path = Path(file).resolve()
+        if path in known or path.is_relative_to(SOURCE_ROOT / "specgate") or not path.is_file():
+            continue
+        if path.stat().st_ctime < started:  # some libraries write modules of their own as they go
+            origin = Origin(sha256=sha256_of(path), spec="", rule="", size=size_of(path))
+            origins[Path(os.path.relpath(path, results.resolve())).as_posix()] = origin
+    return origins

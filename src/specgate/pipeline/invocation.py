@@ -1,16 +1,18 @@
-"""How Snakemake is started on a results folder, and how to ask it for today's plan."""
+"""How Snakemake is started on a results folder, how it fails, and how to ask for today's plan."""
 
+import errno
 import json
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from specgate.errors import UserError
-from specgate.pipeline.failures import failure_in
 from specgate.provenance.files import write_json
 from specgate.provenance.fingerprint import SOURCE_ROOT
 from specgate.provenance.records import Results
@@ -21,6 +23,8 @@ SNAKEMAKE = [sys.executable, "-P", "-m", "snakemake"]
 SURVEY_VARIABLE = "SPECGATE_SURVEY"
 # Set by a command that hides Snakemake's messages, to the command that would unlock its folder.
 WORKSPACE_VARIABLE = "SPECGATE_UNLOCK_WITH"
+
+PREFIX = "specgate: "
 
 
 def packaged_snakefile() -> Path:
@@ -100,3 +104,25 @@ class Invocation:
                 raise UserError(failure_in(done.stdout + done.stderr))
             specs = [Spec(**json.loads(line)) for line in listing.read_bytes().splitlines()]
         return {output: spec for spec in specs for output in flatten(spec.outputs)}
+
+
+@contextmanager
+def in_one_line() -> Iterator[None]:
+    """End Snakemake on a user's mistake, which it would otherwise wrap in a traceback."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        sys.exit(f"{PREFIX}{error}")
+
+
+def failure_in(output: str) -> str:
+    """Why Snakemake failed: specgate's own line if there is one, or else the end of its output."""
+    lines = output.splitlines()
+    ours = (line.removeprefix(PREFIX) for line in lines if line.startswith(PREFIX))
+    if found := next(ours, None):
+        return found
+    for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if os.strerror(number) in output:  # in a write of Snakemake's own
+            reason = "the disk is full" if number == errno.ENOSPC else os.strerror(number)
+            return f"cannot write the results: {reason}"
+    return "\n".join(["the workflow failed:", *lines[-60:]])

@@ -1,12 +1,16 @@
-"""What the runner hands to a driver."""
+"""What the runner hands to a step's driver, and the two drivers that need no arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from specgate.provenance.files import HashCache
-from specgate.provenance.records import Origin, Results
+from specgate.provenance.records import Origin, Record, Results
 from specgate.provenance.spec import Spec
+
+TEMPLATE_ROLE = ":template/"
 
 
 @dataclass(frozen=True)
@@ -28,4 +32,26 @@ class Job:
     @property
     def arguments(self) -> dict[str, Any]:
         """The step's settings, with `files` if it has any."""
-        return self.spec.settings | ({"files": self.files} if self.files else {})
+        # A page's templates are among them only so that an edit remakes it.
+        files = {k: path for k, path in self.files.items() if not k.startswith(TEMPLATE_ROLE)}
+        return self.spec.settings | ({"files": files} if files else {})
+
+
+def with_job(step: Callable[..., None], job: Job, **options: Any) -> None:
+    """For a step that saves its own outputs. It gets the job, its inputs and its settings."""
+    step(job, **job.inputs, **job.arguments, **options)
+
+
+def with_records(step: Callable[..., None], job: Job) -> None:
+    """The step gets `records`, those of its inputs and of all their ancestors, and `root`."""
+    records: dict[str, Record] = {}
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
+    pending = [(name, origin, now) for name, origin in job.origins.items()]
+    while pending:
+        name, origin, read_at = pending.pop(0)
+        if name not in records:
+            record = records[name] = job.results.input_record(name, origin, read_at)
+            pending += [(*item, record["started"]) for item in record["inputs"].items()]
+    step(
+        root=job.results.root, records=dict(sorted(records.items())), **job.outputs, **job.arguments
+    )

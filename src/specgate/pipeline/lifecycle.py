@@ -11,12 +11,18 @@ from pathlib import Path
 
 from specgate.pipeline import warm
 from specgate.pipeline.display import display_rules
-from specgate.pipeline.failures import PREFIX, in_one_line
-from specgate.pipeline.invocation import SURVEY_VARIABLE, WORKSPACE_VARIABLE, Invocation
+from specgate.pipeline.invocation import (
+    PREFIX,
+    SURVEY_VARIABLE,
+    WORKSPACE_VARIABLE,
+    Invocation,
+    in_one_line,
+)
 from specgate.pipeline.ownership import claim, disown, refuse_users_files, set_aside
 from specgate.pipeline.planner import Planner, bring_back_from_the_future
 from specgate.pipeline.snakemake_internals import RuleJob
-from specgate.pipeline.survey import todays_specs
+from specgate.pipeline.steps import todays_specs
+from specgate.pipeline.supervisor import UNPREPARED, UNPREPARED_VARIABLE
 from specgate.provenance.files import size_of
 from specgate.provenance.imports import SOURCES
 from specgate.provenance.records import new_record
@@ -30,7 +36,7 @@ FEWEST_WARM_JOBS = 3  # fewer would not repay the warm process
 def attach(planner: Planner, when_idle: Callable[[], None]) -> None:
     """Follow Snakemake's events. `when_idle` stands in for `onsuccess` if no job is pending.
 
-    `onstart` and the like are left to the rule files, since a workflow can have only one of each.
+    `onstart` and the like would not do: a workflow has only one of each, which a user may replace.
     """
     engine = planner.engine
     if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 (there may be no home)
@@ -38,11 +44,19 @@ def attach(planner: Planner, when_idle: Callable[[], None]) -> None:
         os.environ.setdefault("MPLCONFIGDIR", str(planner.results.scratch.resolve() / "matplotlib"))
     if listing := os.environ.get(SURVEY_VARIABLE):
         engine.when_parsed(partial(_survey, planner, Path(listing)))
+    if engine.is_main_process:
+        os.environ[UNPREPARED_VARIABLE] = "1"
     engine.when_parsed(partial(_warm_up_if_all_is_to_do, planner))
     engine.when_planned(partial(_planned, planner, when_idle))
     engine.when_job_finished(partial(_record_if_ordinary, planner))
     if unlock := os.environ.pop(WORKSPACE_VARIABLE, None):
         _report_in_brief(planner, unlock)
+
+
+def require_prepared() -> None:
+    """For `onstart`, before Snakemake deletes any output. Each step's runner checks this too."""
+    if UNPREPARED_VARIABLE in os.environ:
+        sys.exit(UNPREPARED)
 
 
 def _survey(planner: Planner, listing: Path) -> None:
@@ -72,6 +86,7 @@ def _planned(planner: Planner, when_idle: Callable[[], None]) -> None:
                 _prepare(planner, pending)
             except OSError as error:
                 raise planner.results.unwritable(error) from None
+        del os.environ[UNPREPARED_VARIABLE]
         if not pending:
             when_idle()
             return

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from specgate.errors import UserError
-from specgate.pipeline.failures import in_one_line
+from specgate.pipeline.invocation import in_one_line
 from specgate.pipeline.ownership import refuse_users_files
 from specgate.pipeline.snakemake_internals import Engine, RuleJob, ancient, timekeeper
 from specgate.pipeline.steps import Step, Steps
@@ -22,8 +22,7 @@ from specgate.provenance.files import HashCache, write_json
 from specgate.provenance.imports import SOURCES
 from specgate.provenance.records import Record, Results
 from specgate.provenance.spec import Spec, flatten
-from specgate.provenance.status import Fault, check_bytes, why_stale
-from specgate.provenance.verify import replaced_input
+from specgate.provenance.status import Fault, check_bytes, replaced_input, why_stale
 
 
 class Planner:
@@ -54,6 +53,7 @@ class Planner:
         settings: Any = None,
         files: Any = None,
         options: Any = None,
+        needs: Any = None,
     ) -> list[Any]:
         """A rule's whole `input:`: its spec first, and then what it reads.
 
@@ -68,6 +68,7 @@ class Planner:
         settings   The slice of the config that it needs, as a model or a dict.
         files      {label: path} of files outside the results. They count by label and content.
         options    Keyword arguments for the driver.
+        needs      A `Needs` from a feature's plan: settings, files and libraries in one.
         """
         patterns = list(map(str, flatten(reads))) if isinstance(reads, Mapping) else []
 
@@ -80,7 +81,7 @@ class Planner:
         def spec(wildcards: Any) -> list[str]:
             return planned(self.engine.job_with(spec, wildcards))
 
-        step = Step(function, driver, reads, describes, settings, files, options)
+        step = Step(function, driver, reads, describes, settings, files, options, needs)
         self.steps.by_input_function[spec] = step
         return [spec, *patterns]
 

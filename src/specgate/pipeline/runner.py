@@ -13,6 +13,9 @@ from specgate.pipeline import supervisor
 
 def main(root: str, spec_file: str, log: str, threads: str) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C needs no traceback
+    if supervisor.UNPREPARED_VARIABLE in os.environ:
+        print(supervisor.UNPREPARED, file=sys.stderr)
+        return 1
     with open(spec_file, "rb") as file:  # noqa: PTH123 (importing pathlib would cost every job 5 ms)
         order = json.load(file)
     wildcards = ", ".join(f"{key}={value}" for key, value in order["wildcards"].items())

@@ -1,13 +1,21 @@
-"""What the rule files tell the report about their outputs."""
+"""What the rule files tell the report and the crate about their outputs."""
 
 import ast
+import os
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from specgate.pipeline.job import TEMPLATE_ROLE
 from specgate.provenance.fingerprint import SOURCE_ROOT, locate
+from specgate.settings import Settings
+from specgate.wording import title_and_caption
+
+# Not all of resources/, where users keep their data.
+FOLDERS = ["profiles", "resources/paper", "resources/photos", "workflow"]
 
 
 @dataclass
@@ -34,14 +42,52 @@ class Section:
 
 
 def page_templates(page: str) -> dict[str, Path]:
-    """The files that a page is rendered from, so that an edit to one of them remakes it."""
-    names = (page, "base.html", "parts.html", "style.css")
-    return {(label := f"specgate/report/templates/{name}"): SOURCE_ROOT / label for name in names}
+    """The files that a page is rendered from, so that an edit to one of them remakes it.
+
+    `page` is the path of its own template within the package.
+    """
+    shared = (f"report/templates/{name}" for name in ("base.html", "parts.html", "style.css"))
+    return {TEMPLATE_ROLE + name: SOURCE_ROOT / "specgate" / name for name in (page, *shared)}
 
 
-def caption_of(module: str) -> tuple[str, str]:
-    """A figure's title and caption: the first line of its module's docstring, and the rest."""
+def caption_of(drawing: str) -> tuple[str, str]:
+    """A figure's title and caption: the first line of a docstring, and the rest.
+
+    `drawing` is "module:function". A function with no docstring has that of its module.
+    """
+    module, _, name = drawing.partition(":")
     if (path := locate(module)) is None:
         sys.exit(f"specgate: a figure needs {module}, which does not exist")
-    title, _, caption = (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")
-    return title, " ".join(caption.split())
+    tree = _parsed(path)
+    named = (node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == name)
+    return title_and_caption(ast.get_docstring(next(named, tree)) or ast.get_docstring(tree) or "")
+
+
+def shown_figure(drawing: str, output: str) -> dict[str, str]:
+    """What a page needs to show the figure that lies at `output` in the results."""
+    title, caption = caption_of(drawing)
+    return {"output": output, "title": title, "caption": caption}
+
+
+@cache
+def _parsed(path: Path) -> ast.Module:
+    return ast.parse(path.read_bytes())
+
+
+def workflow_files(home: Path) -> dict[str, Path]:
+    """By their paths from `home`. Editors' and Python's droppings are left out."""
+    paths = [path for folder in FOLDERS for path in (home / folder).rglob("*")]
+    named = {path.relative_to(home).as_posix(): path for path in [home / "Snakefile", *paths]}
+    return {
+        name: path
+        for name, path in sorted(named.items())
+        if path.is_file() and not any(sign in name for sign in ("/.", "__pycache__", "~", "#", "{"))
+    }
+
+
+def crate_config(settings: Settings) -> dict[str, Any]:
+    """The config for a run inside crate/: it finds the same sources, and has its own results."""
+    base = settings.locate(".")
+    if not base.is_absolute():
+        base = Path(os.path.relpath(base.resolve(), Path(settings.results_dir, "crate").resolve()))
+    return settings.model_dump(mode="json") | {"results_dir": "results", "base_dir": str(base)}

@@ -107,8 +107,11 @@ class Engine:
     @property
     def is_running_jobs(self) -> bool:
         """Not a dry run, nor a graph or a summary, nor the Snakemake within a cluster's job."""
-        workflow = self._workflow
-        return self.has_executor and workflow.is_main_process and not workflow.dryrun
+        return self.has_executor and self.is_main_process and not self._workflow.dryrun
+
+    @property
+    def is_main_process(self) -> bool:
+        return bool(self._workflow.is_main_process)
 
     @property
     def has_executor(self) -> bool:

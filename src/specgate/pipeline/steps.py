@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from specgate.errors import UserError
 from specgate.pipeline.snakemake_internals import Engine, RuleJob
 from specgate.provenance.files import HashCache
 from specgate.provenance.fingerprint import fingerprint, locate
+from specgate.provenance.needs import Needs
 from specgate.provenance.records import Results
 from specgate.provenance.spec import Named, Spec, flatten
 
@@ -30,6 +32,7 @@ class Step:
     settings: Any
     files: Any
     options: Any
+    needs: Any
 
 
 class Steps:
@@ -39,6 +42,7 @@ class Steps:
         self.engine, self.results, self.hash_of = engine, results, hash_of
         self.by_input_function: dict[object, Step] = {}
         self._specs: dict[RuleJob, Spec] = {}
+        self._needs: dict[RuleJob, Needs] = {}
 
     def of(self, job: RuleJob | None) -> Step | None:
         """The job's step, or None if its rule is an ordinary one."""
@@ -67,7 +71,13 @@ class Steps:
         return list(map(job.fill, self.given(job, "describes")))
 
     def locations(self, job: RuleJob) -> dict[str, Path]:
-        return {label: Path(path) for label, path in self.given(job, "files").items()}
+        return {label: Path(path) for label, path in self.needs(job).files.items()}
+
+    def needs(self, job: RuleJob) -> Needs:
+        if job not in self._needs:
+            stated = Needs(_as_json(self.given(job, "settings")), self.given(job, "files"))
+            self._needs[job] = stated | (self.given(job, "needs") or Needs())
+        return self._needs[job]
 
     def leaves(self, paths: Iterable[str]) -> list[str]:
         """Those of `paths` that are enough to ask for, to get all of them.
@@ -117,17 +127,19 @@ class Steps:
                 'results folder, as in table=result("tables/mine.csv")'
             )
         described = {"outputs": paths} if (paths := self.describes(job)) else {}
+        code, libraries = fingerprint(modules)
         return Spec(
             job.rule_name,
             job.name,
             function,
             driver,
             _as_json(self.given(job, "options")),
-            _as_json(self.given(job, "settings")),
+            _as_json(self.needs(job).settings),
             self._named(job, {**self.given(job, "reads"), **described}),
             outputs,
             {label: self.hash_of.if_quick(path) for label, path in self.locations(job).items()},
-            *fingerprint(modules),
+            code,
+            dict(sorted({**libraries, **self.needs(job).libraries}.items())),
             self.ordinary_among([*self.reads(job), *paths]),
         )
 
@@ -161,3 +173,32 @@ class Steps:
 
 def _as_json(value: Any) -> dict[str, Any]:
     return json.loads(json.dumps(to_jsonable_python(value), sort_keys=True))
+
+
+def todays_specs(steps: Steps) -> list[Spec]:
+    """For `specgate verify`: of the default target, and of any recorded output that can be made."""
+    specs = []
+    recorded = steps.results.recorded_outputs()
+
+    @cache
+    def can_run(job: RuleJob) -> bool:
+        try:
+            inputs = [*steps.reads(job), *steps.describes(job)]
+            lacking = [path for path in inputs if not can_be_had(path)]
+            if not lacking:
+                specs.append(steps.spec(job))
+        except (KeyError, IndexError):  # its wildcards name what the config no longer has
+            return False
+        return not lacking
+
+    def can_be_had(path: str) -> bool:
+        if job := steps.engine.producer(path):
+            return can_run(job)
+        try:
+            return bool(steps.results.record(steps.name(path)).get("ordinary"))
+        except UserError:  # so it is a file of the user's
+            return True
+
+    for path in [*steps.engine.default_inputs(), *map(steps.path, recorded)]:
+        can_be_had(path)
+    return specs

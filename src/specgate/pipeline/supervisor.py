@@ -16,6 +16,12 @@ from _thread import start_new_thread
 from collections.abc import Callable
 
 ADDRESS_VARIABLE = "SPECGATE_WARM_ADDRESS"
+# Set from when the rules are read until the run's files are locked, which waits for a log event.
+UNPREPARED_VARIABLE = "SPECGATE_UNPREPARED"
+UNPREPARED = (
+    "specgate: this Snakemake did not report its plan, so the results could not be locked and "
+    "nothing was run; install the version that constraints.txt names"
+)
 # BLAS's own threads would make the bytes depend on the cores.
 ONE_BLAS_THREAD = dict.fromkeys(
     ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"

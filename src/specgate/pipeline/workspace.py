@@ -13,11 +13,16 @@ from typing import Any
 from specgate.errors import UserError
 from specgate.pipeline.commented_yaml import with_values
 from specgate.pipeline.configuration import layered_settings, read_layer, read_yaml
-from specgate.pipeline.failures import failure_in
-from specgate.pipeline.invocation import SNAKEMAKE, WORKSPACE_VARIABLE, packaged_snakefile
+from specgate.pipeline.invocation import (
+    SNAKEMAKE,
+    WORKSPACE_VARIABLE,
+    failure_in,
+    packaged_snakefile,
+)
 from specgate.pipeline.stopping import started
 from specgate.provenance.files import write_whole
 from specgate.provenance.records import Results
+from specgate.references import is_code, parse_reference, with_place
 
 MARK = "Written by specgate"
 HEADER = f"# {MARK}. Its keys override the default config; your edits and comments are kept.\n"
@@ -47,6 +52,23 @@ class Workspace:
         if Path(path).is_absolute():
             return str(path)
         return os.path.relpath(path, (self.folder / self.config["base_dir"]).resolve())
+
+    def config_code(self, text: str) -> str:
+        """The same for a descriptor or the like: only the file in FILE.py:NAME is a path."""
+        if is_code(text) and (where := parse_reference(text).where).endswith(".py"):
+            return with_place(text, self.config_path(where))
+        return text
+
+    def config_model(self, model: str) -> str:
+        """The same for a model, which may also be a folder."""
+        return self.config_path(model) if Path(model).is_dir() else self.config_code(model)
+
+    def name_of(self, kind: str, entry: dict[str, Any], keys: Sequence[str]) -> str | None:
+        """The name of an earlier entry that agrees with this one in `keys`."""
+        for name, other in (self.config.get(kind) or {}).items():
+            if other and all(other.get(key) == entry.get(key) for key in keys):
+                return name
+        return None
 
     def define(self, kind: str, name: str, entry: dict[str, Any]) -> None:
         """Add or replace one of the config's `studies`, `comparisons` and the like."""

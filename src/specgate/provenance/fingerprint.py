@@ -106,13 +106,6 @@ def locate(module: str, roots: tuple[Path, ...] = (SOURCE_ROOT,)) -> Path | None
     return None
 
 
-def is_installed(path: Path) -> bool:
-    """Whether a module belongs to Python or to an installed library, which count by version."""
-    return path.is_relative_to(Path(os.__file__).parent) or bool(
-        {"site-packages", "dist-packages"} & set(path.parts)
-    )
-
-
 @cache
 def _entries(root: Path, *parts: str) -> frozenset[str]:
     """Asking whether Descriptor.py exists would find descriptor.py on a disk that ignores case."""

@@ -7,7 +7,7 @@ from math import nan, sqrt
 import numpy as np
 import scipy
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 from specgate.readout.hsic import Gram, hsic_without_each, shuffled_ckas
 from specgate.readout.representation import RepresentationLike, configurations
 from specgate.readout.resampling import check_confidence, stimulus_groups

@@ -4,12 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from specgate.aliases import Floats
-from specgate.readout.caching import cached_property
+from specgate.numeric import Floats, as_array
 from specgate.readout.kernels import kernel_root
 from specgate.readout.pair import Pair
-from specgate.readout.representation import RepresentationLike
-from specgate.tensors import as_array
+from specgate.readout.representation import RepresentationLike, cached_property
 
 # Eigenvalues of Δ closer than this, against the larger kernel's norm, cannot be told apart.
 _RESOLUTION = 1e-14

@@ -6,7 +6,7 @@ from math import nan, sqrt
 import numpy as np
 import scipy
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 from specgate.readout.centering import as_matrix, check_finite, check_same_stimuli
 from specgate.readout.labels import check_order
 from specgate.readout.linalg import compact_rows

@@ -6,11 +6,10 @@ from math import isfinite, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats, as_array
 from specgate.readout.centering import UnusableValues
 from specgate.readout.precision import number_format, working_error
 from specgate.readout.representation import Representation, RepresentationLike, factorized
-from specgate.tensors import as_array
 
 # A hundredth of the variance of a standardized feature. Every b > 0 gives the same verdict.
 DEFAULT_RIDGE = 0.01

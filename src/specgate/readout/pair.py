@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from specgate.aliases import Floats
-from specgate.readout.caching import cached_property
+from specgate.numeric import Floats
 from specgate.readout.centering import check_same_stimuli
 from specgate.readout.labels import check_order
 from specgate.readout.linalg import row_blocks, triangle
-from specgate.readout.representation import RepresentationLike, factorized
+from specgate.readout.representation import RepresentationLike, cached_property, factorized
 
 
 class Pair:

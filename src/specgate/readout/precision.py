@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 
 _FLOAT32_BITS = 24
 _FLOAT64_BITS = 53

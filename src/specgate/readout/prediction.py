@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 from specgate.readout.disagreement import canonical_task
 from specgate.readout.representation import RepresentationLike, configurations
 from specgate.readout.resampling import check_confidence, split_stimuli

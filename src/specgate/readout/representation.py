@@ -1,21 +1,32 @@
 """A representation, centered and factorized once."""
 
+import functools
 from collections.abc import Mapping
 from copy import copy
 from math import sqrt
-from typing import Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats, as_array
 from specgate.readout import precision
-from specgate.readout.caching import cached_property
 from specgate.readout.centering import as_matrix, center, check_same_stimuli
-from specgate.readout.directions import Directions
 from specgate.readout.labels import check_order, labels_of
-from specgate.readout.linalg import compact_rows, orthonormalize
-from specgate.tensors import as_array
+from specgate.readout.linalg import Directions, compact_rows, orthonormalize
+
+if TYPE_CHECKING:
+    cached_property = functools.cached_property
+else:
+
+    class cached_property(functools.cached_property):
+        """Python 3.11's holds one lock for all instances, so unrelated pairs would take turns."""
+
+        def __get__(self, instance: Any, owner: Any = None) -> Any:
+            if instance is None:
+                return self
+            return vars(instance).setdefault(self.attrname, self.func(instance))
+
 
 # A difference within this many times the rounding is too close to call.
 _MARGIN = 3

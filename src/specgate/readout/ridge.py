@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 from specgate.readout.linalg import orthonormalize
 from specgate.readout.precision import working_error
 from specgate.readout.resampling import Indices

@@ -7,7 +7,7 @@ from math import nan, prod, sqrt
 import numpy as np
 from numpy.linalg import norm
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 from specgate.readout.centering import as_matrix, center, check_same_stimuli
 from specgate.readout.disagreement import Disagreement
 from specgate.readout.hsic import Gram

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.linalg import norm
 
-from specgate.aliases import Floats
-from specgate.readout.directions import Directions
+from specgate.numeric import Floats
 from specgate.readout.linalg import (
+    Directions,
     best_rotation,
     compact_rows,
     complement,

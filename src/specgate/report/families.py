@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from specgate.report.labels import shortened
 from specgate.sources.families import FAMILIES
+from specgate.wording import shortened
 
 LABELS = {
     "blob": "Smooth blob",

@@ -8,7 +8,7 @@ import xarray as xr
 from specgate.report.families import families_in
 from specgate.report.summaries import by_amplitude, largest
 from specgate.report.table import markdown_text
-from specgate.report.wording import counted
+from specgate.wording import counted
 
 NOTICEABLE = 1e-9  # a change of the gate that its last few digits cannot explain
 

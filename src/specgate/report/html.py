@@ -5,34 +5,30 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from jinja2 import DictLoader, Environment, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from specgate.provenance.records import Record
 from specgate.report.rule_graph import rule_graph_svg, rule_links, rule_parents
-from specgate.report.wording import anchor, counted
+from specgate.wording import anchor, counted
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render(
-    template: str,
+    template: Path,
     page: Path,
     root: Path,
     records: Mapping[str, Record],
-    files: Mapping[str, Path] | None = None,
     **context: Any,
 ) -> None:
     """Write one self-contained page. All values are escaped.
 
-    A job passes the templates that it planned with as `files`. A page that no workflow made has no
-    `records`, and then tells no lineage.
+    A page that no workflow made has no `records`, and then tells no lineage.
     """
-    paths = files.values() if files else TEMPLATES.iterdir()
-    sources = {path.name: path.read_text(encoding="utf-8") for path in paths}
     environment = Environment(
-        loader=DictLoader(sources),
+        loader=FileSystemLoader([template.parent, TEMPLATES]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -43,9 +39,7 @@ def render(
     environment.filters |= {
         "anchor": anchor,
         "counted": counted,
-        "png": lambda output: (
-            "data:image/png;base64," + base64.b64encode((root / output).read_bytes()).decode()
-        ),
+        "png": lambda output: data_url((root / output).read_bytes()),
         "markdown": lambda output: Markup(
             markdown.render((root / output).read_text(encoding="utf-8"))
             .replace("<table>", '<div class="wide"><table>')
@@ -58,8 +52,12 @@ def render(
         environment.globals["dates"] = _dates(records)
         graph = rule_graph_svg(rule_parents(records), rule_links(records))
         environment.globals["rule_graph"] = Markup(graph)
-    text = environment.get_template(template).render(context)
+    text = environment.get_template(template.name).render(context)
     page.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def data_url(content: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _dates(records: Mapping[str, Record]) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
 
+from specgate.provenance.verdicts import DIFFERS, NOT_COMPARABLE, REPRODUCED, read_rows
 from specgate.report.claim_words import describe
 from specgate.report.claims import Claim, compute_claims
 from specgate.report.table import write_csv
-from specgate.report.verdicts import DIFFERS, NOT_COMPARABLE, REPRODUCED, read_rows
 from specgate.store import open_dataset
 
 # Rounding noise varies with the BLAS, so only its order of magnitude can be reproduced.

@@ -1,18 +1,17 @@
-"""The page that reports a whole run."""
+"""The pages that report a whole run, and its replicates."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from specgate.provenance.records import Record
-from specgate.report.html import render
-from specgate.report.verdicts import read_rows, tally
+from specgate.provenance.verdicts import read_rows, tally
+from specgate.report.html import TEMPLATES, render
 
 
 def write_page(
     root: Path,
     records: Mapping[str, Record],
-    files: Mapping[str, Path],
     page: Path,
     sections: list[Mapping[str, Any]],
     changed: list[str],
@@ -24,14 +23,24 @@ def write_page(
     """
     ledger = read_rows(root / "claims.csv")
     render(
-        "report.html",
+        TEMPLATES / "report.html",
         page,
         root,
         records,
-        files,
         sections=sections,
         changed=changed,
         warnings=warnings,
         ledger=ledger,
         tally=tally(ledger),
     )
+
+
+def write_replicates_page(
+    root: Path,
+    records: Mapping[str, Record],
+    page: Path,
+    sections: list[Mapping[str, Any]],
+    changed: list[str],
+) -> None:
+    """The arguments are those of `write_page`."""
+    render(TEMPLATES / "replicates.html", page, root, records, sections=sections, changed=changed)

@@ -11,8 +11,8 @@ from specgate.report.families import families_in
 from specgate.report.findings import paper_findings
 from specgate.report.summaries import by_amplitude, by_family
 from specgate.report.table import Column, Table
-from specgate.report.wording import counted
 from specgate.store import open_dataset
+from specgate.wording import counted
 
 
 def write_tables(

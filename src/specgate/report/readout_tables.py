@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from specgate.report.comparison_words import SCOPE
 from specgate.report.outcomes import count_outcomes
 from specgate.report.summaries import largest
 from specgate.report.table import Column, Table
-from specgate.report.wording import counted
 from specgate.store import open_dataset
+from specgate.wording import SCOPE, counted
 
 
 def write_tables(

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from specgate.provenance.records import NO_RULE, Record
 from specgate.report.graph_layout import BOX_HEIGHT, Layout, lay_out
-from specgate.report.wording import anchor
+from specgate.wording import anchor
 
 Parents: TypeAlias = Mapping[str, list[str]]
 

@@ -1,8 +1,9 @@
-"""The look that all figures share, and saving them with the same bytes every time."""
+"""The look that all figures share, in a notebook and in files with the same bytes every time."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import matplotlib
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullFormatter
+
+from specgate.state import EXCLUSIVE, keeping_warning_filters
 
 PAGE_WIDTH = 7.0  # inches, across two columns
 INK = "#222222"
@@ -31,11 +34,15 @@ STYLE: dict[Any, Any] = {
 UNDATED = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
+NOTEBOOK_DPI = 130
+
 
 @contextmanager
 def house_style() -> Iterator[None]:
     """Matplotlib's defaults with ours on top, whatever the user's matplotlibrc says."""
-    with matplotlib.rc_context(dict(matplotlib.rcParamsDefault) | STYLE | {"backend": "agg"}):
+    # The backend is the one setting that `rc_context` would not restore.
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with EXCLUSIVE, keeping_warning_filters(), matplotlib.rc_context(defaults | STYLE):
         yield
 
 
@@ -85,3 +92,23 @@ def dots(count: int) -> dict[str, Any]:
         "alpha": 0.65 if count <= 2_000 else 0.5,
         "rasterized": count > 2_000,
     }
+
+
+def drawn(draw: Callable[..., Figure], *arguments: Any, **options: Any) -> Figure:
+    """The figure that `draw` returns. A notebook shows it, whether or not pyplot is in use."""
+    with house_style():
+        figure = draw(*arguments, **options)
+        figure.draw_without_rendering()  # ticks are made as late as this, and take the style then
+    figure.__class__ = _Shown
+    return figure
+
+
+def as_png(figure: Figure) -> bytes:
+    file = BytesIO()
+    figure.savefig(file, format="png", dpi=NOTEBOOK_DPI)
+    return file.getvalue()
+
+
+class _Shown(Figure):
+    def _repr_png_(self) -> bytes:
+        return as_png(self)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field, field_validator
 
 from specgate.settings.fields import Integer, Number, Section, Seed
-from specgate.settings.studies import MAX_DESCRIPTORS, Descriptor, Text
+from specgate.settings.studies import MAX_DESCRIPTORS, DescriptorText, Text
 
 NOISE = "noise"
 
@@ -14,7 +14,7 @@ class Metamer(Section):
     target: Text
     start: Text = NOISE
     original: Text | None = None
-    descriptors: list[Descriptor] = Field(["gate"], min_length=1, max_length=MAX_DESCRIPTORS)
+    descriptors: list[DescriptorText] = Field(["gate"], min_length=1, max_length=MAX_DESCRIPTORS)
     grey: bool = False
     bounds: tuple[Number, Number] | None = (0.0, 1.0)
     tolerance: Annotated[Number, Field(gt=0, lt=1)] = 1e-9

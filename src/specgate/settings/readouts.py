@@ -16,9 +16,9 @@ from specgate.settings.fields import (
     Seed,
 )
 
-Sources = Annotated[Distinct[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Paths = Annotated[Distinct[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
-Layers = Annotated[list[Text], Field(max_length=64)]
+LayerNames = Annotated[list[Text], Field(max_length=64)]
 Pool = Literal["mean", "max", "class", "flatten"]
 
 
@@ -66,8 +66,8 @@ class NetworkSide(NamedTuple):
 
 
 class Comparison(Section):
-    x: Sources
-    y: Sources
+    x: Paths
+    y: Paths
     a: NonNegative = 1.0
     b: Annotated[float, Field(ge=0)] = 0.01  # in units of variance, so of any size
     tolerance: NonNegative | None = None
@@ -82,8 +82,8 @@ class Comparison(Section):
     y_model: Text | None = None
     x_weights: Text | None = None
     y_weights: Text | None = None
-    x_layers: Layers = Field([])
-    y_layers: Layers = Field([])
+    x_layers: LayerNames = Field([])
+    y_layers: LayerNames = Field([])
     x_pool: Pool | None = None
     y_pool: Pool | None = None
     x_layout: Text | None = None

@@ -65,8 +65,8 @@ def _layout(text: str) -> str:
     return letters
 
 
-Descriptor = Annotated[str, AfterValidator(_descriptor)]
-Transformation = Annotated[str, AfterValidator(_transformation)]
+DescriptorText = Annotated[str, AfterValidator(_descriptor)]
+TransformationText = Annotated[str, AfterValidator(_transformation)]
 Layout = Annotated[str, AfterValidator(_layout)]
 Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
@@ -74,8 +74,8 @@ Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 class Study(Section):
     sources: list[Text] = Field([])
     collection: Literal["patches", "photos", "generated"] | None = None
-    descriptors: list[Descriptor] = Field([], max_length=MAX_DESCRIPTORS)
-    transformations: list[Transformation] = Field([], max_length=MAX_DESCRIPTORS)
+    descriptors: list[DescriptorText] = Field([], max_length=MAX_DESCRIPTORS)
+    transformations: list[TransformationText] = Field([], max_length=MAX_DESCRIPTORS)
     color: bool = False
     patch: Annotated[Integer, Field(ge=2)] | None = None
     layout: Layout | None = None

@@ -5,20 +5,13 @@ from itertools import groupby
 from pathlib import Path
 
 from specgate.sources.batch import Batch
-from specgate.sources.collection import CollectionWriter
-from specgate.sources.cutting import in_patches
 from specgate.sources.index import PLACES
 from specgate.sources.limits import BATCH_PIXELS
 from specgate.sources.photos.padding import without_padding
 from specgate.store import open_dataset
 
 
-def from_collection(maps: CollectionWriter, collection: Path, patch: int | None) -> None:
-    for batch in in_patches(_stored(collection), patch, maps.notes):
-        maps.add(batch)
-
-
-def _stored(collection: Path) -> Iterator[Batch]:
+def stored_batches(collection: Path) -> Iterator[Batch]:
     with open_dataset(collection) as stored:
         names = stored["photo" if "photo" in stored.coords else "family"].values
         stop = 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from specgate.aliases import Maps
+from specgate.numeric import Maps
 
 
 class Batch(NamedTuple):

@@ -10,8 +10,7 @@ import xarray as xr
 from numpy.random import Generator, default_rng
 
 from specgate.errors import UserError
-from specgate.sources.families import FAMILIES, PARAMETERS, Draw, grid
-from specgate.sources.own_families import load_family
+from specgate.sources.families import FAMILIES, PARAMETERS, Draw, grid, load_family
 
 PART_PIXELS = 2**18
 
@@ -25,12 +24,10 @@ def generate(
     families: list[str],
     parameters: Mapping[str, Mapping[str, Any]],
     files: Mapping[str, Path] | None = None,
-    libraries: Mapping[str, str] | None = None,
 ) -> Iterator[xr.Dataset]:
     """The collection, in parts. A map keeps its index and seed whichever families are left out.
 
-    A family may be FILE.py:FUNCTION. A job then passes its `files`, and the versions of the
-    `libraries` that they import, which are here only to be recorded.
+    A family may be FILE.py:FUNCTION. A job then passes its `files`.
     """
     own = {name: load_family(name, files) for name in families if name not in FAMILIES}
     drawn = dict(PARAMETERS)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from specgate.aliases import Maps
 from specgate.errors import UserError
+from specgate.numeric import Maps
 from specgate.progress import progress
 from specgate.sources.batch import Batch
 from specgate.sources.formats.opencv import opencv_pictures

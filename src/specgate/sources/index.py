@@ -10,8 +10,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from specgate.aliases import Floats, Maps
 from specgate.errors import UserError
+from specgate.numeric import Floats, Maps, white_at_one, white_of
 from specgate.sources.batch import Batch
 from specgate.sources.limits import BATCH_PIXELS, MAX_MAPS
 from specgate.transforms.colour import luminance
@@ -50,10 +50,9 @@ def as_floats(values: Maps, color: bool = False) -> Floats:
     if values.ndim == 3:
         grey = values.astype(np.float64)
     else:
-        white = np.iinfo(values.dtype).max if values.dtype.kind in "iu" else 1
         if values.shape[3] == 3:
-            return np.divide(values, white, dtype=np.float64) if color else luminance(values, white)
-        grey = np.divide(values[..., 0], white, dtype=np.float64)
+            return white_at_one(values) if color else luminance(values, white_of(values.dtype))
+        grey = white_at_one(values[..., 0])
     return np.repeat(grey[..., None], 3, axis=3) if color else grey
 
 

@@ -45,7 +45,7 @@ class Listing:
         return any(suffix_of(path) in HEIC_SUFFIXES for path in self.other)
 
 
-def list_sources(sources: Sequence[Path], results: Path) -> Listing:
+def list_sources(sources: Sequence[Path], results: Path = Path(os.devnull)) -> Listing:
     """The images and arrays among `sources`, and the images under those that are folders."""
     listing = Listing()
     labelled: dict[Path, str] = {}
@@ -81,6 +81,14 @@ def list_sources(sources: Sequence[Path], results: Path) -> Listing:
             f"found no images ({' '.join(IMAGE_SUFFIXES)}) in {str(sources[0])!r}; "
             f"arrays ({' '.join(BINARY_SUFFIXES)}) are read from files that you name"
         )
+    return listing
+
+
+def list_pictures(sources: Sequence[Path], results: Path = Path(os.devnull)) -> Listing:
+    """The same for a model, which takes no arrays."""
+    listing = list_sources(sources, results)
+    if listing.arrays:
+        raise UserError(f"a model takes images, and {listing.arrays[0][0]!r} is an array")
     return listing
 
 

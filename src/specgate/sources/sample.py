@@ -1,18 +1,19 @@
-"""The maps that an audit transforms: all the usable ones, or a seeded sample of maps and crops."""
+"""Parts of a study's maps: patches, and the seeded sample of maps and crops that is transformed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 
 import numpy as np
 import xarray as xr
 
-from specgate.aliases import Maps
 from specgate.errors import UserError
+from specgate.numeric import Maps
 from specgate.sources.batch import Batch
+from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import ABSENT, PLACES, Status, as_floats, status_of
-from specgate.sources.indexed import IndexedMaps
+from specgate.sources.limits import BATCH_PIXELS
 
 # Every descriptor is evaluated some 50 times on each sampled map, so these set an audit's time.
 DEFAULT_PIXELS = 3_000_000
@@ -91,3 +92,34 @@ def _parts(whole: Maps, crop: int, rng: np.random.Generator) -> Iterator[tuple[i
         part = whole[top : top + crop, left : left + crop]
         if status_of(as_floats(part[None]))[0] == Status.USABLE:
             yield top, left, part
+
+
+def in_patches(batches: Iterable[Batch], side: int | None, notes: list[str]) -> Iterator[Batch]:
+    """The whole patches of each map, in row-major order. With no `side`, the maps as they are."""
+    if side is None:
+        yield from batches
+        return
+    total = kept = too_small = 0
+    for batch in batches:
+        count, height, width = batch.values.shape[:3]
+        grid = (count, height // side, width // side)
+        patches, size = int(np.prod(grid)), max(1, BATCH_PIXELS // side**2)
+        total += count * height * width
+        kept += patches * side**2
+        too_small += 0 if patches else count
+        for first in range(0, patches, size):
+            which, row, column = np.unravel_index(range(first, min(first + size, patches)), grid)
+            corners = zip(which, side * row, side * column, strict=True)
+            values = np.stack([batch.values[i, y : y + side, x : x + side] for i, y, x in corners])
+            labels = {key: np.broadcast_to(at, count)[which] for key, at in batch.labels.items()}
+            labels["top"] = labels.get("top", 0) + side * row
+            labels["left"] = labels.get("left", 0) + side * column
+            yield batch._replace(values=values, labels=labels)
+    if total and not kept:
+        raise UserError(f"every map is smaller than a patch of {side}×{side}; lower --patch")
+    if total:
+        notes.append(
+            f"Patches of {side}×{side} leave a remainder of {total - kept:,} pixels out of "
+            f"{total:,}, along the right and bottom edges."
+            + (f" Maps too small for a patch: {too_small:,}." if too_small else "")
+        )

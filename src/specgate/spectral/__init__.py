@@ -3,9 +3,14 @@
 from specgate.spectral.bound import disturbance_bound
 from specgate.spectral.centering import Centering
 from specgate.spectral.certificate import certified_interval
-from specgate.spectral.energy import difference_energy
 from specgate.spectral.gradient import concentration_gradient, gate_gradient
-from specgate.spectral.operator import apply_gate, concentration, gate, participation
+from specgate.spectral.operator import (
+    apply_gate,
+    concentration,
+    difference_energy,
+    gate,
+    participation,
+)
 from specgate.spectral.search import worst_disturbance
 
 __all__ = [

@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specgate.aliases import Floats, Maps
-from specgate.dtypes import is_real
-from specgate.tensors import as_array
+from specgate.numeric import Floats, Maps, as_array, is_pil_image, is_real
 
 BLOCK_PIXELS = 2**17  # 1 MB of float64
 # A thread holds about three float64 copies of its block, so all threads stay under 48 MB.
@@ -27,6 +25,8 @@ np.empty(PIXELS_IN_FLIGHT)
 def as_maps(F: ArrayLike) -> Maps:
     """Return `F` as an array of real maps, without copying it. Masked pixels become NaN."""
     maps = as_array(F)
+    if is_pil_image(F) and maps.ndim == 3:
+        raise ValueError("a colour picture is no map; take its grey, as with convert('L')")
     if not is_real(maps.dtype):
         raise TypeError(f"maps must hold real numbers, not {maps.dtype}")
     if maps.ndim < 2 or min(maps.shape[-2:]) < 2:

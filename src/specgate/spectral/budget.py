@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specgate.aliases import Floats, Maps
+from specgate.numeric import Floats, Maps, as_array
 from specgate.spectral.batching import blockwise, with_labels
-from specgate.tensors import as_array
 
 
 def at_each_rho(

@@ -1,13 +1,13 @@
-"""The gate and the quantities that it is made of."""
+"""The gate, the quantities that it is made of, and the difference energy that it ignores."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from specgate.aliases import Floats, Maps
-from specgate.spectral.batching import with_labels
-from specgate.spectral.centering import Centering
+from specgate.numeric import Floats, Maps
+from specgate.spectral.batching import blockwise, squared_norms, with_labels
+from specgate.spectral.centering import Centered, Centering, center
 from specgate.spectral.gram import FLAT, concentrations
 
 
@@ -106,3 +106,24 @@ def _gate(maps: Maps, centering: Centering, threads: int | None) -> Floats:
 def _concentration(maps: Maps, centering: Centering, threads: int | None) -> Floats:
     q = concentrations(maps, centering, threads)
     return np.where(q == FLAT, np.nan, np.clip(q, 1 / min(maps.shape[-2:]), 1.0))
+
+
+def difference_energy(F: ArrayLike, *, threads: int | None = None) -> Any:
+    """Squared differences of vertical and horizontal neighbours, summed and divided by ‖Z‖².
+
+    There is no wrap-around. A flat map gives NaN. The arguments are those of `gate`.
+
+    >>> float(difference_energy([[1, -1], [-1, 1]]))
+    4.0
+    """
+    return with_labels(lambda maps: blockwise(_energy, maps, threads=threads), F)
+
+
+def _energy(block: Maps) -> Floats:
+    return neighbour_energy(center(block))
+
+
+def neighbour_energy(centered: Centered) -> Floats:
+    """The difference energy of a block that is centered already."""
+    Z, _, energy = centered
+    return (squared_norms(np.diff(Z, axis=1)) + squared_norms(np.diff(Z, axis=2))) / energy

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from specgate.aliases import Floats
-
-Pullback: TypeAlias = Callable[[Floats], Floats]  # w -> Jᵀw, in the image's shape
+from specgate.descriptors.gradients import Pullback
+from specgate.numeric import Floats
 
 
 class Reading(NamedTuple):

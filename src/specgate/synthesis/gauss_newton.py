@@ -6,12 +6,12 @@ from contextlib import suppress
 import numpy as np
 from scipy.optimize import brentq
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
+from specgate.synthesis.descent import minimize
+from specgate.synthesis.directions import leaps
 from specgate.synthesis.equations import Equations, OutOfCalls, Point
 from specgate.synthesis.jacobian import Differentiator
 from specgate.synthesis.linear_model import LinearModel
-from specgate.synthesis.quasi_newton import minimize
-from specgate.synthesis.restyling import leaps
 
 FIRST_RADIUS, LARGEST_RADIUS = 0.2, 0.4  # a pixel's typical move in one step, over the contrast
 PATIENCE = 6  # Jacobians in a row that bring no progress

@@ -1,18 +1,21 @@
-"""The Jacobian of the equations: from gradients where there are some, else from differences."""
+"""The equations' Jacobian, from gradients or from differences; and a fit where it is too large."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 from specgate.synthesis.directions import directions
-from specgate.synthesis.equations import Equations, Point
+from specgate.synthesis.equations import Equations, OutOfCalls, Point
 
 # The steps of differences, as a pixel's typical move over the contrast. The fine ones suit float64
 # and float32. The coarse one spans a few 8-bit levels, and so the jumps of a stepwise descriptor.
 FINE_STEPS = (1e-7, 1e-3)
 COARSE_STEP = 5e-2
 DITHER = 1e-4
+
+PATIENCE = 3  # sets of directions in a row that take less than a hundredth off the error
 
 
 class Differentiator:
@@ -98,3 +101,24 @@ class Differentiator:
         change = np.nan_to_num(np.transpose(changes))
         rounding = 4 * np.spacing(abs(self.equations.values) + abs(here.residual))
         return np.where(abs(change) > rounding[:, None], change, 0) / length
+
+
+def fit(equations: Equations, here: Point) -> Point:
+    """The best point found. With more equations than directions, it is seldom a solution."""
+    search, differentiator, waited = equations.search, Differentiator(equations), 0
+    weights = equations.weights
+    with suppress(OutOfCalls):
+        while not here.solved and waited < PATIENCE:
+            basis = differentiator.basis(here.image, [], len(equations))
+            slopes = weights[:, None] * differentiator.slopes(here, basis, coarse=waited == 1)
+            left, sigma, right = np.linalg.svd(slopes, full_matrices=False)
+            if not sigma.any():
+                waited += 1
+                continue
+            base, parts = here, sigma * ((weights * here.residual) @ left)
+            for damping in sigma[0] ** 2 * np.array([1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-12]):
+                move = -(parts / (sigma**2 + damping)) @ right @ basis
+                there = equations.at(search.clip(base.image + move.reshape(base.image.shape)))
+                here = min(here, there, key=lambda point: point.excess)
+            waited = 0 if here.excess < 0.99 * base.excess else waited + 1
+    return here

@@ -2,18 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from specgate.aliases import Floats
+from specgate.descriptors.descriptor import DescriptorsLike
 from specgate.errors import UserError
-from specgate.synthesis.equations import Equations, OutOfCalls, Point, Search
-from specgate.synthesis.gauss_newton import ROUGH_ERROR, GaussNewton, jacobian_fits
-from specgate.synthesis.jacobian import Differentiator
-from specgate.synthesis.linear_model import LinearModel
-from specgate.synthesis.measures import measures_of
-from specgate.synthesis.pictures import (
+from specgate.numeric import Floats
+from specgate.sources.inputs import ImageLike
+from specgate.state import keeps_warning_filters, silenced
+from specgate.synthesis.arguments import (
     Bounds,
     as_bounds,
     as_picture,
@@ -23,7 +21,11 @@ from specgate.synthesis.pictures import (
     outside_message,
     share_outside,
 )
-from specgate.usercode import silenced
+from specgate.synthesis.equations import Equations, OutOfCalls, Point, Search
+from specgate.synthesis.gauss_newton import ROUGH_ERROR, GaussNewton, jacobian_fits
+from specgate.synthesis.goals import observers_of
+from specgate.synthesis.jacobian import Differentiator
+from specgate.synthesis.linear_model import LinearModel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,23 +53,24 @@ class Separation:
 
     def plot(self) -> "Figure":
         """The image between its two extremes, and the changes."""
-        from specgate.report.metamers.pictures import draw_separation
-        from specgate.report.notebook import drawn
+        from specgate.report.style import drawn
+        from specgate.synthesis.figures import draw_separation
 
         images = self.low, self.image, self.high
         values = self.low_value, self.value, self.high_value
         return drawn(draw_separation, images, values, self.held, self.moved, self.bounds)
 
 
+@keeps_warning_filters
 def separate(
-    held: Any,
-    moved: Any,
-    image: Any,
+    held: DescriptorsLike,
+    moved: DescriptorsLike,
+    image: ImageLike,
     *,
     rho: float = 0.1,
     bounds: Bounds = (0, 1),
     seed: int = 0,
-    original: Any = None,
+    original: "ImageLike | None" = None,
     max_calls: int = 4000,
 ) -> Separation:
     """Two images that `held` cannot tell from `image`, with `moved` as low and as high as found.
@@ -79,10 +82,10 @@ def separate(
     ----------
     held : descriptor, or a list or dict of them
     moved : descriptor that returns one number
-    image : array of shape (H, W) or (H, W, 3)
+    image : array of shape (H, W) or (H, W, 3), tensor, PIL image or path
     rho : float
         The budget: ‖x - image‖ ≤ rho ‖image - mean(image)‖.
-    original : array, optional
+    original : image, optional
         What a metric of two images measures from. The default, `image`, suits only `moved`.
 
     The other arguments, and the errors, are those of `metamer`.
@@ -103,20 +106,20 @@ def separate(
         message = outside_message(image, "image", limits)
         raise UserError(f"{message}; rescale it, or give other bounds")
     reference = image if original is None else as_picture(original, "original", limits)
-    holding, moving = measures_of(held, reference), measures_of(moved, reference)
-    if original is None and any(measure.descriptor.reference for measure in holding):
+    holding, moving = observers_of(held, reference), observers_of(moved, reference)
+    if original is None and any(observer.descriptor.reference for observer in holding):
         raise UserError(
             "a metric of two images is at its best on the image alone, so nothing could move; "
             "give the clean image as `original`, and a distorted one as `image`"
         )
 
     search = Search(*limits, contrast_of([image], limits), image.size, np.random.default_rng(seed))
-    measures, noisy = [*holding, *moving], search.shaken(image, 0.1)
-    if any(measure.descriptor.reference for measure in measures):
+    observers, noisy = [*holding, *moving], search.shaken(image, 0.1)
+    if any(observer.descriptor.reference for observer in observers):
         search.original = in_colours_of(image, reference)
     with silenced(), np.errstate(all="ignore"):
         goals, readings = zip(
-            *(m.pose(image, noisy, None, TOLERANCE) for m in measures), strict=True
+            *(m.pose(image, noisy, None, TOLERANCE) for m in observers), strict=True
         )
         if (count := sum(goal.value.size for goal in goals[len(holding) :])) != 1:
             raise UserError(
@@ -129,24 +132,24 @@ def separate(
                 f"{len(both) - 1:,} numbers are too many to hold on an image of this size"
             )
         budget = rho * float(np.linalg.norm(image - image.mean())) if np.ptp(image) else 0.0
-        search.calls, search.max_calls = max(m.calls for m in measures), max_calls - 2
+        search.calls, search.max_calls = max(m.calls for m in observers), max_calls - 2
         with search.spending(0.5):
             low = Climb(both, centre, budget, -1).run()
         high = Climb(both, centre, budget, 1).run()
-        fresh = [[measure.value(end) for measure in measures] for end in (low, high)]
+        fresh = [[observer.value(end) for observer in observers] for end in (low, high)]
 
     error = max(goal.error(v) for end in fresh for goal, v in zip(goals[:-1], end, strict=False))
     return Separation(
         low=low.copy(),
         high=high.copy(),
         image=image,
-        held=", ".join(measure.name for measure in holding),
+        held=", ".join(observer.name for observer in holding),
         moved=moving[0].name,
         low_value=fresh[0][-1].item(),
         value=goals[-1].value.item(),
         high_value=fresh[1][-1].item(),
         error=error,
-        calls=max(measure.calls for measure in measures),
+        calls=max(observer.calls for observer in observers),
         bounds=limits,
     )
 

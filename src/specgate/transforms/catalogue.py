@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 from specgate.transforms import colour, corruptions, geometry
 from specgate.transforms.transformation import Transformation
 

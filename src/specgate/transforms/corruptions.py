@@ -9,7 +9,7 @@ import numpy as np
 import scipy  # which imports ndimage only when it is used
 from PIL import Image
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 
 
 def contrast(F: Floats) -> float:

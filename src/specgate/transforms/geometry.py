@@ -3,7 +3,7 @@
 import numpy as np
 import scipy  # which imports ndimage only when it is used
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 
 
 def row_column_permutation(F: Floats, rng: np.random.Generator) -> Floats:

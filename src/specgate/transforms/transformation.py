@@ -2,15 +2,15 @@
 
 import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from specgate.aliases import Floats
 from specgate.errors import UserError
+from specgate.numeric import Floats
 
 
 @dataclass(frozen=True)
@@ -67,3 +67,9 @@ def _takes_three_arguments(function: Callable[..., Any]) -> bool:
     except ValueError:  # many compiled functions have no signature
         pass
     return True
+
+
+TransformationLike: TypeAlias = str | Callable[..., Any] | Transformation
+TransformationsLike: TypeAlias = (
+    TransformationLike | Iterable[TransformationLike] | Mapping[str, TransformationLike]
+)

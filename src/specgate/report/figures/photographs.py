@@ -11,9 +11,9 @@ import textwrap
 import xarray as xr
 from matplotlib.figure import Figure
 
-from specgate.report.labels import shortened
 from specgate.report.style import new_figure
 from specgate.sources.photos.padding import without_padding
+from specgate.wording import shortened
 
 MOST_SHOWN = 12
 MOST_IN_ONE_COLUMN = 3

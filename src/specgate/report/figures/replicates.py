@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from specgate.report.replicates.spread import spreads
+from specgate.report.replicates import spreads
 from specgate.report.style import INK, new_figure
 
 REACH = 4.0  # standard deviations

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
-from specgate.aliases import Maps
+from specgate.numeric import Maps, white_of
 
 # Takes (count, height, width) for each size of page that a header lists, and raises past a limit.
 SizeCheck: TypeAlias = Callable[[list[tuple[int, int, int]]], None]
@@ -36,7 +34,7 @@ def at_full_scale(pixels: Maps, white: int) -> Maps:
     >>> at_full_scale(np.uint8([0, 15]), 15), at_full_scale(np.uint16([0, 4095]), 4095)
     (array([  0, 255], dtype=uint8), array([0., 1.]))
     """
-    factor, remainder = divmod(np.iinfo(pixels.dtype).max, white)
+    factor, remainder = divmod(white_of(pixels.dtype), white)
     if remainder:
         return pixels / white
     return pixels if factor == 1 else pixels * factor

@@ -14,8 +14,7 @@ from tifffile import TiffFile
 
 from specgate.errors import UserError
 from specgate.sources.formats.picture import Picture, SizeCheck, UnsupportedImage, upright
-from specgate.sources.formats.tiff_pixels import count_maps, maps_of
-from specgate.sources.formats.tiff_samples import check_supported, read_planes
+from specgate.sources.formats.tiff_pixels import check_supported, count_maps, maps_of, read_planes
 
 # What slide scanners store beside the slide.
 _SCANNERS = ("svs", "scn", "qpi", "ndpi", "bif", "avs", "philips")

@@ -1,18 +1,25 @@
 """The samples of a TIFF page as grey or RGB pixels, by what its tags say that they mean."""
 
+from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TIFF
 
-from specgate.aliases import Floats, Maps
-from specgate.sources.formats.picture import at_full_scale
-from specgate.sources.formats.tiff_colours import from_lab, from_ycbcr
-from specgate.sources.formats.tiff_samples import is_decoded_as_rgb
+from specgate.numeric import Floats, Maps, white_at_one
+from specgate.sources.formats.picture import UnsupportedImage, at_full_scale
 
 _LAB = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB)
 _THREE_COLOURS = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.LOGLUV, PHOTOMETRIC.LINEAR_RAW)
+
+_RGB_TO_XYZ = np.array(  # sRGB's primaries
+    [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
+)
+
+_LOGARITHMIC = (COMPRESSION.SGILOG, COMPRESSION.SGILOG24)
+_JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 
 
 def count_maps(page: Any) -> int:
@@ -66,7 +73,7 @@ def _picture(stored: Maps, page: Any) -> Maps:
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         return 1 - pixels if pixels.dtype.kind == "f" else ~pixels
     if pixels.shape[-1] == 4:
-        light = 1 - _as_floats(pixels)
+        light = 1 - white_at_one(pixels)
         return light[..., :3] * light[..., 3:]
     if (
         page.photometric == PHOTOMETRIC.YCBCR
@@ -86,12 +93,6 @@ def _scaled(stored: Maps, page: Any) -> Maps:
     return at_full_scale(stored, 2 ** (page.bitspersample - (stored.dtype.kind == "i")) - 1)
 
 
-def _as_floats(pixels: Maps) -> Floats:
-    return pixels.astype(np.float64) / (
-        1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
-    )
-
-
 def _palette(colormap: NDArray[np.uint16]) -> Maps:
     """Writers put 8-bit colours into its 16 bits as they are, times 256, or times 257."""
     for factor in (1, 256, 257):
@@ -101,7 +102,7 @@ def _palette(colormap: NDArray[np.uint16]) -> Maps:
 
 
 def _without_alpha(premultiplied: Maps, alpha: Maps) -> Floats:
-    pixels, opacity = _as_floats(premultiplied), _as_floats(alpha)
+    pixels, opacity = white_at_one(premultiplied), white_at_one(alpha)
     return np.divide(pixels, opacity, out=pixels, where=opacity > 0)
 
 
@@ -124,5 +125,106 @@ def _without_no_data(pixels: Maps, stored: Maps, page: Any) -> Maps:
     missing = marked.all(axis=-1) if stored.dtype.kind == "u" else marked.any(axis=-1)
     if not missing.any():
         return pixels
-    floats = pixels if pixels.dtype.kind == "f" else _as_floats(pixels)
+    floats = pixels if pixels.dtype.kind == "f" else white_at_one(pixels)
     return np.where(missing[..., None], np.nan, floats)
+
+
+def from_lab(stored: Maps, page: Any) -> Floats:
+    """sRGB, with the file's white as white."""
+    steps = 2 ** (8 * stored.itemsize)
+    lab = stored.astype(np.float64)
+    if page.photometric == PHOTOMETRIC.ITULAB:
+        ranges = page.tags.valueof("Decode", (0, 1, 100, 1, -85, 1, 85, 1, -75, 1, 125, 1))
+        low, high = _fractions(ranges).reshape(-1, 2)[: lab.shape[-1]].T
+        lab = low + (high - low) * lab / (steps - 1)
+    elif stored.dtype.kind != "f":
+        lab %= steps
+        is_icc = page.photometric == PHOTOMETRIC.ICCLAB
+        lab[..., 0] *= 100 / (steps - steps // 256 if is_icc else steps - 1)
+        # ICC shifts a* and b* by half their range, and CIE gives them a sign.
+        shifted = lab[..., 1:] if is_icc else (lab[..., 1:] + steps // 2) % steps
+        lab[..., 1:] = shifted * 256 / steps - 128
+    roots = (lab[..., :1] + 16) / 116
+    if lab.shape[-1] == 3:
+        roots = roots + lab[..., [1, 0, 2]] * [1 / 500, 0, -1 / 200]
+    linear = np.where(roots > 6 / 29, roots**3, 3 * (6 / 29) ** 2 * (roots - 4 / 29))
+    if lab.shape[-1] == 3:
+        linear = xyz_to_rgb(linear * _RGB_TO_XYZ.sum(axis=1))
+    linear = linear.clip(0, 1)
+    return np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
+
+
+def xyz_to_rgb(xyz: Maps) -> Floats:
+    # A matrix product may round two pixels of one colour differently, and unflatten a flat image.
+    return (xyz[..., None, :] * np.linalg.inv(_RGB_TO_XYZ)).sum(axis=-1)
+
+
+def from_ycbcr(stored: Maps, page: Any) -> Floats:
+    top, middle = 2**page.bitspersample - 1, 2 ** (page.bitspersample - 1)
+    usual = (0, 1, top, 1, *(middle, 1, top, 1) * 2)
+    black, white = _fractions(page.tags.valueof("ReferenceBlackWhite", usual)).reshape(3, 2).T
+    weights = _fractions(page.tags.valueof("YCbCrCoefficients", (299, 1000, 587, 1000, 114, 1000)))
+    spans = np.array([top, middle - 1, middle - 1]) / top
+    luma, cb, cr = np.moveaxis((stored - black) / (white - black) * spans, -1, 0)
+    red, blue = luma + 2 * (1 - weights[0]) * cr, luma + 2 * (1 - weights[2]) * cb
+    green = (luma - weights[0] * red - weights[2] * blue) / weights[1]
+    return np.dstack([red, green, blue]).clip(0, 1)
+
+
+def _fractions(pairs: Any) -> Floats:
+    return np.divide(pairs[::2], pairs[1::2])
+
+
+def check_supported(page: Any) -> None:
+    if page.dtype is None or page.dtype.kind == "c":
+        raise UnsupportedImage("the samples are not real numbers of a usual size; save as float32")
+    if page.compression not in TIFF.DECOMPRESSORS and page.compression not in _LOGARITHMIC:
+        name = getattr(page.compression, "name", page.compression)
+        raise UnsupportedImage(f"TIFF compression {name} is not supported; save with Deflate")
+
+
+def read_planes(source: Any) -> NDArray[Any]:
+    """A page or a stack as (page, depth, y, x, sample)."""
+    page = source.keyframe
+    if page.compression in _JPEG:  # whose decoder makes up what is missing
+        ends = np.add(source.dataoffsets, source.databytecounts)
+        if ends.max() > page.parent.filehandle.size:
+            raise EOFError
+    if _needs_libtiff(page):
+        return _read_with_libtiff(source)[None, None]
+    planes, depth, height, width, interleaved = page.shaped
+    if source is page and page.dataoffsets == (0,):  # GDAL stores no empty block
+        return np.full((1, depth, height, width, planes * interleaved), page.nodata, page.dtype)
+    values = source.asarray(maxworkers=1).reshape(-1, planes, depth, height, width, interleaved)
+    values = np.moveaxis(values, 1, -1).reshape(-1, depth, height, width, planes * interleaved)
+    return values.astype(values.dtype.newbyteorder("="), copy=False)
+
+
+def is_decoded_as_rgb(page: Any) -> bool:
+    """Whether `read_planes` has already converted a page of YCbCr."""
+    is_one_stream = page.planarconfig == PLANARCONFIG.CONTIG and page.samplesperpixel == 3
+    return (page.compression in TIFF.IMAGE_COMPRESSIONS and is_one_stream) or _needs_libtiff(page)
+
+
+def _needs_libtiff(page: Any) -> bool:
+    """For LogLuv, for RGB planes in JPEG, and for chroma that is subsampled outside of JPEG."""
+    if page.compression in _LOGARITHMIC:
+        return True
+    if page.samplesperpixel != 3 or page.bitspersample != 8:
+        return False
+    if page.compression in TIFF.IMAGE_COMPRESSIONS:
+        is_planar = page.planarconfig == PLANARCONFIG.SEPARATE
+        return page.compression in _JPEG and page.photometric == PHOTOMETRIC.RGB and is_planar
+    return page.photometric == PHOTOMETRIC.YCBCR and page.is_subsampled
+
+
+def _read_with_libtiff(source: Any) -> Maps:
+    page = source.keyframe
+    content = Path(page.parent.filehandle.path).read_bytes()
+    if page.compression in _LOGARITHMIC:
+        values = np.atleast_3d(imagecodecs.tiff_decode(content, source.index))
+        return xyz_to_rgb(values) if values.shape[-1] == 3 else values
+    pixels = imagecodecs.tiff_decode(content, source.index, asrgb=True)[..., :3]
+    # libtiff does the flips of an orientation, but not its transposition. They are undone here.
+    flips = {2: [1], 3: [0, 1], 4: [0], 6: [1], 7: [0, 1], 8: [0]}
+    return np.flip(pixels, tuple(flips.get(page.tags.valueof("Orientation", 1), [])))

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from specgate.errors import UserError
 from specgate.sources.images import decode
-from specgate.sources.photos import verify
+from specgate.sources.photos.published import check_hash
+from specgate.sources.photos.published import verify_and_decode as verify_published
 
 
 def verify_and_decode(
@@ -20,7 +21,7 @@ def verify_and_decode(
 ) -> None:
     """`files` holds each of the user's files under its `path`. A hash that is given must match."""
     published = [target for target in pixels if "path" not in images[target.stem]]
-    verify.verify_and_decode(originals, published, images)
+    verify_published(originals, published, images)
     for target in pixels:
         if path := images[target.stem].get("path"):
             np.save(target, _pixels(target.stem, files[path], images[target.stem]))
@@ -29,7 +30,7 @@ def verify_and_decode(
 def _pixels(name: str, file: Path, image: Mapping[str, Any]) -> NDArray[Any]:
     label = image["path"]
     if "sha256" in image:
-        verify.check_hash(name, file.read_bytes(), image, "sha256")
+        check_hash(name, file.read_bytes(), image, "sha256")
     pages = decode(file, label)
     if not pages:
         raise UserError(f"cannot decode the photograph {name}: {label!r} is broken, or no image")
@@ -44,5 +45,5 @@ def _pixels(name: str, file: Path, image: Mapping[str, Any]) -> NDArray[Any]:
             f"but photos.images.{name}.shape is {image['shape']}"
         )
     if "pixel_sha256" in image:
-        verify.check_hash(name, pixels.tobytes(), image, "pixel_sha256")
+        check_hash(name, pixels.tobytes(), image, "pixel_sha256")
     return pixels

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from specgate.aliases import Floats
+from specgate.numeric import Floats
 
 
 def without_padding(photo: Floats) -> Floats:

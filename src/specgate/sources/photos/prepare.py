@@ -1,13 +1,16 @@
-"""From a photograph's pixels to a small grey map."""
+"""From a photograph's pixels to a small grey map, and the collections of those and of patches."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
 
 from specgate.errors import UserError
-from specgate.transforms.arrangement import cut_into_patches
+from specgate.numeric import Floats, white_at_one
+from specgate.transforms.batches import cut_into_patches
 
 # Where no block is given, the shorter side is brought as near to this as it can be from above.
 PAPERS_SIDE = 128
@@ -27,8 +30,7 @@ def grayscale(
             raise UserError(
                 f"photos.images.{source.stem}.columns: the last column is {stored.shape[1] - 1}"
             )
-        white = np.iinfo(stored.dtype).max if stored.dtype.kind in "iu" else 1
-        values = np.divide(stored[:, first : last + 1], white, dtype=np.float64)
+        values = white_at_one(stored[:, first : last + 1])
         np.save(target, values @ weights if values.ndim == 3 else values)
 
 
@@ -45,3 +47,50 @@ def block_average(
                 f"{MAX_SIDE:,}, but the photograph is {values.shape[0]:,}×{values.shape[1]:,}"
             )
         np.save(target, cut_into_patches(values, block).mean(axis=(2, 3)))
+
+
+def collect(
+    averaged: list[Path], side: int, images: Mapping[str, Mapping[str, str]] | None = None
+) -> dict[str, xr.Dataset]:
+    """Patches run through each photograph in row-major order, and are not standardized.
+
+    Whole photographs of different sizes are padded with NaN, at the bottom and the right.
+    """
+    names, photos = np.array([path.stem for path in averaged]), list(map(np.load, averaged))
+    whole = np.full((len(photos), *np.max([photo.shape for photo in photos], axis=0)), np.nan)
+    for name, photo, padded in zip(names, photos, whole, strict=True):
+        if side > min(photo.shape):
+            raise UserError(
+                f"the photograph {name} is {photo.shape[0]}×{photo.shape[1]} once averaged, too "
+                f"small for a patch of {side}×{side}; lower photos.patch, or its block"
+            )
+        if not np.ptp(photo):
+            raise UserError(f"the photograph {name} is one flat grey, so it has no spectrum")
+        padded[: photo.shape[0], : photo.shape[1]] = photo
+    grids = [cut_into_patches(photo, side) for photo in photos]
+    places = [(i, *place) for i, grid in enumerate(grids) for place in np.ndindex(grid.shape[:2])]
+    owner, row, column = np.transpose(places)
+    patches = np.concatenate([grid.reshape(-1, side, side) for grid in grids])
+    credits = [(images or {}).get(name, {}).get("credit", "") for name in names]
+    return {
+        "photos": _collection("Whole photographs", whole, names).assign(
+            credit=("map", credits, {"long_name": "who took the photograph, and its licence"})
+        ),
+        "patches": _collection("Patches of the photographs", patches, names[owner]).assign_coords(
+            top=("map", side * row, {"long_name": "first row of the patch"}),
+            left=("map", side * column, {"long_name": "first column of the patch"}),
+        ),
+    }
+
+
+def _collection(title: str, maps: Floats, names: NDArray[np.str_]) -> xr.Dataset:
+    return xr.Dataset(
+        {"maps": (("map", "y", "x"), maps, {"long_name": "grey level, from 0 to 1"})},
+        coords={
+            "map": ("map", np.arange(len(maps)), {"long_name": "map index m"}),
+            "photo": ("map", names, {"long_name": "photograph"}),
+            "y": ("y", np.arange(maps.shape[1]), {"long_name": "row"}),
+            "x": ("x", np.arange(maps.shape[2]), {"long_name": "column"}),
+        },
+        attrs={"title": title},
+    )

@@ -1,0 +1,127 @@
+"""What each job of a study needs: an audit as the workflow runs it. This imports no arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from specgate.descriptors.naming import by_name, is_built_in, prefixed
+from specgate.networks.planning import plan_model
+from specgate.provenance.needs import Needs, plan_code
+from specgate.settings import Settings
+from specgate.settings.studies import PLACE_COLUMNS, TRANSFORMATIONS, Study
+from specgate.sources.listing import Listing, list_pictures, list_sources
+
+BUILT_IN_GROUP = "built-in"  # no function can have this name
+# Each figure, and the module in figures/ whose function of that name draws it.
+FIGURES = {
+    "matrix": "grids",
+    "curves": "charts",
+    "collisions": "pictures",
+    "agreement": "charts",
+    "layers": "charts",
+    "inputs": "grids",
+    "channels": "grids",
+    "metamers": "pictures",
+}
+INPUT_FIGURES = ("inputs", "channels")
+
+
+def drawings(network: bool, metamers: bool) -> dict[str, str]:
+    """The figures that an audit has, each as "module:function"."""
+    absent = [*(() if network else INPUT_FIGURES), *(() if metamers else ["metamers"])]
+    names = [name for name in FIGURES if name not in absent]
+    return {name: f"specgate.blindspots.figures.{FIGURES[name]}:{name}" for name in names}
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    """It looks at the user's files only when asked, so a study that is no target costs nothing."""
+
+    study: Study
+    settings: Settings
+
+    @cached_property
+    def listing(self) -> Listing:
+        sources = [self.settings.locate(source) for source in self.study.sources]
+        list_them = list_pictures if self.study.model else list_sources
+        return list_them(sources, Path(self.settings.results_dir)) if sources else Listing()
+
+    @cached_property
+    def groups(self) -> dict[str, str]:
+        """The descriptors that are measured in one job: all built-in ones, or one of the user's."""
+        taken = [*PLACE_COLUMNS, *self.study.built_in]
+        return {BUILT_IN_GROUP: ""} | _named(self.study.custom, taken)
+
+    @property
+    def stages(self) -> list[str]:
+        """What is measured for each group. The method of each name gives its job's needs."""
+        optional = {"inputs": self.study.model, "metamers": self.study.metamers}
+        return ["values", "responses", *(name for name, wanted in optional.items() if wanted)]
+
+    @property
+    def drawings(self) -> dict[str, str]:
+        return drawings(bool(self.study.model), self.study.metamers)
+
+    def is_thread_safe(self, group: str) -> bool:
+        """A user's code need not be."""
+        return group == BUILT_IN_GROUP and all(map(is_built_in, self.study.transformations))
+
+    def maps(self) -> Needs:
+        study, arrays = self.study, self.listing.arrays
+        reading = {"arrays": arrays, "layout": study.layout, "color": study.color} if arrays else {}
+        return self._sources | Needs({"patch": study.patch, **reading})
+
+    def layer_maps(self) -> Needs:
+        return self._sources | self._network
+
+    def input_images(self) -> Needs:
+        return self._sources | Needs({"count": self.study.input_images, "seed": self.study.seed})
+
+    def sample(self) -> Needs:
+        return Needs({"size": self.study.sample, "crop": self.study.crop, "seed": self.study.seed})
+
+    def values(self, group: str) -> Needs:
+        if group == BUILT_IN_GROUP:
+            return Needs({"descriptors": {"built_in": self.study.built_in}})
+        reference, code = plan_code(self.groups[group], self.settings)
+        own = {"name": group, "reference": reference}
+        return code.as_role("descriptor") | Needs({"descriptors": own})
+
+    def responses(self, group: str) -> Needs:
+        return self.values(group) | self._transformations
+
+    def inputs(self, group: str) -> Needs:
+        return self.responses(group) | self._network
+
+    def metamers(self, group: str) -> Needs:
+        return self.values(group) | Needs({"seed": self.study.seed})
+
+    def findings(self) -> Needs:
+        return self._transformations | Needs({"negligible": self.study.negligible})
+
+    @property
+    def _sources(self) -> Needs:
+        return Needs(files=self.listing.files).as_role("sources")
+
+    @cached_property
+    def _transformations(self) -> Needs:
+        given = self.study.transformations
+        references = [text for text in given if not is_built_in(text)]
+        needs, own = Needs(), []  # pairs, since the order of a spec's keys is not kept
+        for name, text in _named(references, ["none", *TRANSFORMATIONS]).items():
+            reference, code = plan_code(text, self.settings)
+            needs |= code.as_role(f"transformation {name}")
+            own.append((name, reference))
+        built_in = list(filter(is_built_in, given))
+        chosen = {"built_in": built_in, "own": own, "color": self.study.color}
+        return needs | Needs({"transformations": chosen})
+
+    @cached_property
+    def _network(self) -> Needs:
+        study = self.study
+        model = plan_model(study.model or "", study.weights, self.settings)
+        return model | Needs(study.model_dump(include={"layers", "layout", "device"}))
+
+
+def _named(references: list[str], taken: list[str]) -> dict[str, str]:
+    return by_name(references, "function", taken, prefixed, as_files=True) if references else {}

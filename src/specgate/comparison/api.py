@@ -1,0 +1,106 @@
+"""`specgate.compare_layers`: two dicts of layers, compared as `specgate compare` does files."""
+
+import warnings
+from collections.abc import Mapping
+from functools import partial
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import xarray as xr
+
+from specgate.comparison.pairs import Options, compare_all
+from specgate.readout.kernels import DEFAULT_RIDGE, check_readout
+from specgate.readout.labels import check_order, labels_of
+from specgate.readout.representation import RepresentationLike, factorized
+from specgate.state import keeps_warning_filters
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class _Plot:
+    """Called, it draws all pairs. Otherwise it is xarray's own, as in `plot.scatter`."""
+
+    def __init__(self, pairs: xr.Dataset) -> None:
+        self._pairs = xr.Dataset(pairs.data_vars, pairs.coords, pairs.attrs)
+
+    def __call__(self) -> "Figure":
+        """Heat maps of all pairs, or the intervals of a single one."""
+        from specgate.comparison.figures import similarity
+        from specgate.report.style import drawn
+
+        return drawn(similarity, self._pairs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._pairs.plot, name)
+
+
+class LayerPairs(xr.Dataset):  # type: ignore[no-untyped-call]
+    """A Dataset on the dimensions x and y, whose `plot()` draws all pairs."""
+
+    __slots__ = ()
+
+    @property
+    def plot(self) -> _Plot:  # type: ignore[override]
+        return _Plot(self)
+
+
+@keeps_warning_filters
+def compare_layers(
+    x: Mapping[Any, RepresentationLike] | RepresentationLike,
+    y: Mapping[Any, RepresentationLike] | RepresentationLike,
+    *,
+    a: float = 1.0,
+    b: float = DEFAULT_RIDGE,
+    tolerance: float | None = None,
+    normalize: bool = False,
+    permutations: int = 1000,
+    seed: int = 0,
+) -> LayerPairs:
+    """How alike every layer of `x` and every layer of `y` are, how sure that is, and in what.
+
+    Parameters
+    ----------
+    x, y : dicts of arrays or tensors, each of shape (M, ...)
+        Such as `specgate.features(..., pool="mean")` gives. A lone array is one layer. A layer that
+        is constant or not finite is left out, with a warning.
+    a, b, tolerance, normalize
+        As in `specgate.readout.compare`.
+    permutations, seed
+        As in `specgate.readout.cka_test`.
+
+    Returns
+    -------
+    LayerPairs
+        An xarray Dataset. Each variable's `long_name` says what it is.
+
+    Examples
+    --------
+    >>> X, noise = np.random.default_rng(0).standard_normal((2, 60, 5))
+    >>> pairs = compare_layers({"first": X, "second": noise}, {"early": -noise, "late": X + noise})
+    >>> pairs["cka_unbiased"].idxmax("y").values.tolist()
+    ['late', 'early']
+    >>> figure = pairs.plot()
+    """
+    check_readout(a, b)
+    xs, ys = _by_name(x, "x"), _by_name(y, "y")
+    labelled = {labels_of(values): values for values in (*xs.values(), *ys.values())}
+    for first, second in combinations(labelled.values(), 2):
+        check_order(first, second)
+    x_layers, y_layers = (
+        {name: partial(factorized, values, name) for name, values in side.items()}
+        for side in (xs, ys)
+    )
+    options = Options(a, b, tolerance, normalize, permutations, seed)
+    dataset = compare_all(x_layers, y_layers, options).dataset
+    for reason in dataset.attrs["left_out"].splitlines():
+        warnings.warn(f"Left out: {reason}", stacklevel=3)
+    return LayerPairs(dataset.data_vars, attrs=dataset.attrs)
+
+
+def _by_name(layers: Any, side: str) -> dict[str, RepresentationLike]:
+    if not isinstance(layers, Mapping):
+        return {side: layers}
+    if not layers:
+        raise ValueError(f"{side} holds no layers")
+    return {str(name): values for name, values in layers.items()}

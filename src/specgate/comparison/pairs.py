@@ -1,0 +1,200 @@
+"""Every layer of one side against every layer of the other, in memory."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from specgate import readout
+from specgate.comparison.statistics import (
+    Variables,
+    alignment,
+    distances,
+    prediction,
+    sampling_notes,
+)
+from specgate.errors import UserError
+from specgate.numeric import Floats
+from specgate.progress import progress
+from specgate.readout import Comparison, Representation
+from specgate.readout.centering import UnusableValues
+from specgate.readout.disagreement import Disagreement
+from specgate.readout.kernels import kernel_root
+from specgate.readout.pair import Pair
+from specgate.readout.representation import configurations
+from specgate.readout.scores import all_scores
+from specgate.threads import in_threads
+
+SWEEP_DECADES = np.arange(-8, 2.5, 0.5)  # around the larger side's largest variance
+SCORES = {
+    "cka": "linear CKA: 1 if the Gram matrices are proportional; the strongest features rule it",
+    "cka_unbiased": "CKA without its bias: about 0 for unrelated noise",
+    "cca": "overlap of the two column spaces: 1 if they are the same",
+    "mean_squared_cca": "share of the smaller column space that lies in the other",
+    "nbs": "normalized Bures similarity: 1 if a rotation and a scale align them",
+    "ensd": "effective number of shared dimensions",
+    "gulp": "GULP distance: root mean square disagreement of the readouts on random tasks",
+    "procrustes": "distance that is left after the best rotation, in the features' units",
+    "bures": "Bures distance between the Gram matrices, which equals the Procrustes distance",
+}
+FINDINGS = {
+    "distinguishable": "whether some linear readout tells the two apart",
+    "vacuous": "whether any two representations of these ranks would match",
+    "ill_determined": "whether the verdict hangs on rounding",
+    "residual": "relative residual of the best map",
+    "tolerance": "largest residual that counts as a match",
+    "gap": "largest difference of the decoded signals on a unit task",
+}
+AS_GOOD = 0.9  # a number says little once shuffled stimuli come this close to it, or to its top
+
+# For each layer, what factorizes it. That raises UnusableValues if it is constant or not finite.
+Factorizers = Mapping[str, Callable[[], Representation]]
+
+
+@dataclass(frozen=True)
+class Options:
+    a: float
+    b: float
+    tolerance: float | None
+    normalize: bool
+    permutations: int
+    seed: int
+
+
+class Pairs(NamedTuple):
+    dataset: xr.Dataset
+    nearest: list[Comparison]  # of each x and its partner
+
+
+class _Scored(NamedTuple):
+    comparison: Comparison
+    scores: dict[str, float]
+    shuffled: dict[str, float]  # the scores and the gap, with Y's stimuli in a random order
+    uninformative: dict[str, bool]
+
+
+def compare_all(
+    x_layers: Factorizers, y_layers: Factorizers, options: Options, threads: int = 1
+) -> Pairs:
+    """The verdict, the scores and the statistics of every pair, on the dimensions x and y."""
+    x_usable, x_left_out = _usable(x_layers, options)
+    y_usable, y_left_out = _usable(y_layers, options)
+    xs, ys = list(x_usable.values()), list(y_usable.values())
+    for X in xs + ys:
+        if X.shape[0] != xs[0].shape[0]:
+            raise UserError(
+                f"{xs[0].name} has {xs[0].shape[0]} stimuli but {X.name} has {X.shape[0]}; "
+                "the first axis must count the same stimuli"
+            )
+    x_points, y_points = configurations(x_usable), configurations(y_usable)
+    M, seed = xs[0].shape[0], options.seed
+    order = np.random.default_rng(seed).permutation(M)
+
+    # The longest first, so that the threads finish together.
+    work: list[Callable[[], Any]] = [
+        partial(prediction, x_points, y_points, seed),
+        partial(alignment, x_points, y_points, options.permutations, seed),
+        partial(distances, x_points, y_points, seed),
+        *(partial(_score, X, Y, order, options) for X, Y in product(xs, ys)),
+    ]
+    predicted, aligned, ranked, *scored = _do(work, threads, "comparing")
+    dataset = xr.Dataset(
+        _as_variables(scored, (len(xs), len(ys))) | aligned | predicted | ranked,
+        coords={"x": list(x_usable), "y": list(y_usable)},
+        attrs={
+            "title": "A comparison of representations",
+            "a": options.a,
+            "b": options.b,
+            "normalize": int(options.normalize),
+            "permutations": options.permutations,
+            "stimuli": M,
+            "scores": " ".join(SCORES),
+            "left_out": "\n".join(dict.fromkeys(x_left_out + y_left_out)),
+            "notes": "\n".join(sampling_notes(x_points, y_points)),
+        },
+    )
+    for side, layers in (("x", xs), ("y", ys)):
+        widths, ranks = [X.shape[1] for X in layers], [X.rank for X in layers]
+        dataset[f"{side}_features"] = side, widths, {"long_name": "number of features"}
+        dataset[f"{side}_rank"] = side, ranks, {"long_name": "directions that stand above rounding"}
+
+    # A match if there is one, and else the highest CKA.
+    partners = (dataset["cka"] - 2 * dataset["distinguishable"]).values.argmax(axis=1)
+    dataset["partner"] = "x", partners, {"long_name": "position of the nearest y"}
+    score = dataset["cka_unbiased"].fillna(dataset["cka"] - 2)
+    about = "position of the y with the highest unbiased CKA"
+    dataset["best"] = "x", score.values.argmax(axis=1), {"long_name": about}
+
+    work = [partial(_sweep, X, ys[j], options.a) for X, j in zip(xs, partners, strict=True)]
+    ridges, gaps = np.transpose(_do(work, threads, "sweeping the ridge"), (1, 0, 2))
+    dataset["sweep_b"] = ("x", "sweep"), ridges, {"long_name": "ridge b"}
+    dataset["sweep_gap"] = ("x", "sweep"), gaps, {"long_name": "gap to the nearest y at that b"}
+    return Pairs(dataset, [scored[i * len(ys) + j].comparison for i, j in enumerate(partners)])
+
+
+def _usable(layers: Factorizers, options: Options) -> tuple[dict[str, Representation], list[str]]:
+    """The layers that can be compared, and why each of the others cannot."""
+    usable, left_out = {}, []
+    for name, factorize in layers.items():
+        try:
+            X = factorize().normalized() if options.normalize else factorize()
+            if options.b == 0:
+                kernel_root(X, options.a, options.b)  # which needs a direction above rounding
+            usable[name] = X
+        except UnusableValues as error:
+            left_out.append(str(error))
+    if not usable:
+        raise UserError(left_out[0])
+    return usable, left_out
+
+
+def _do(work: list[Callable[[], Any]], threads: int, doing: str) -> list[Any]:
+    done = in_threads(lambda each: each(), work, threads, ahead=len(work))
+    return list(progress(done, doing, "step", len(work)))
+
+
+def _score(X: Representation, Y: Representation, order: Any, options: Options) -> _Scored:
+    a, b = options.a, options.b
+    comparison = readout.compare(
+        X, Y, a, b, tolerance=options.tolerance, normalize=options.normalize
+    )
+    scores = all_scores(Pair(X, Y), b)
+    unrelated = Pair(X, Y.reordered(order))
+    shuffled = all_scores(unrelated, b) | {"gap": Disagreement(unrelated, a, b).gap}
+
+    uninformative = {name: shuffled[name] > AS_GOOD for name in ("cka", "nbs")}
+    spans_all = X.shape[0] - 1 in comparison.ranks
+    for name in ("cca", "mean_squared_cca"):
+        uninformative[name] = spans_all or shuffled[name] > AS_GOOD
+    uninformative["gap"] = comparison.vacuous or comparison.gap > AS_GOOD * shuffled["gap"]
+    return _Scored(comparison, scores, shuffled, uninformative)
+
+
+def _as_variables(scored: list[_Scored], shape: tuple[int, int]) -> Variables:
+    def grid(values: list[Any], about: str) -> tuple[Any, ...]:
+        return ("x", "y"), np.reshape(values, shape), {"long_name": about}
+
+    found = {"verdict": grid([repr(each.comparison) for each in scored], "the verdict in words")}
+    for name, about in FINDINGS.items():
+        found[name] = grid([getattr(each.comparison, name) for each in scored], about)
+    for name, about in SCORES.items():
+        found[name] = grid([each.scores[name] for each in scored], about)
+    for name in scored[0].shuffled:
+        about = f"{name} with Y's stimuli shuffled once"
+        found[f"{name}_shuffled"] = grid([each.shuffled[name] for each in scored], about)
+    for name in scored[0].uninformative:
+        marks = [each.uninformative[name] for each in scored]
+        found[f"{name}_uninformative"] = grid(marks, "whether shuffled stimuli give much the same")
+    return found
+
+
+def _sweep(X: Representation, Y: Representation, a: float) -> tuple[Floats, Floats]:
+    sizes = (math.log10(r.spectrum.sizes[0]) + r.exponent * math.log10(2) for r in (X, Y))
+    variance = round(2 * max(sizes) - math.log10(X.shape[0]))
+    ridges = 10.0 ** (np.clip(variance, -299, 305) + SWEEP_DECADES)
+    return ridges, readout.gaps(X, Y, ridges, a)

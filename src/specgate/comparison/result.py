@@ -1,0 +1,211 @@
+"""A comparison's dataset as typed records: for the terminal, the page, and programs' JSON."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+
+JSON_VERSION = 1
+END_STIMULI = 6  # named at each end of a task
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    features: int
+    rank: int
+    notes: str
+    short_name: str  # without the file or model that its whole side shares
+
+
+@dataclass(frozen=True)
+class SideSummary:
+    source: str  # the file or model that all its layers share, if any
+    layers: list[Layer]
+    origin: str | None  # of a network's features, in words
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Unbiased CKA and its test. Here and below, None is what could not be computed."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+    adjusted_p: float | None
+    chance: float | None
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    row: int
+    label: str | None
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """What one side predicts of the other, and the other's task that it predicts worst."""
+
+    share: float | None
+    low: float | None
+    high: float | None
+    task_share: float | None
+    task_variance: float | None
+    task_stability: float | None
+    task_ends: dict[str, list[Stimulus]] | None  # "high" and "low", the most extreme first
+
+
+@dataclass(frozen=True)
+class RankCorrelation:
+    value: float | None
+    chance: float | None
+
+
+@dataclass(frozen=True)
+class LayerPair:
+    x: Layer
+    y: Layer
+    nearest: bool  # this y matches x, or else has its highest plain CKA
+    best: bool  # this y has x's highest unbiased CKA
+    verdict: str
+    distinguishable: bool
+    vacuous: bool
+    ill_determined: bool
+    residual: float | None
+    tolerance: float | None
+    gap: float | None
+    scores: dict[str, float | None]
+    shuffled: dict[str, float | None]
+    uninformative: list[str]
+    cka_test: Alignment
+    y_from_x: Predicted
+    x_from_y: Predicted
+    rsa: RankCorrelation
+
+
+@dataclass(frozen=True)
+class ComparisonResult:
+    a: float
+    b: float
+    stimuli: int
+    normalize: bool
+    permutations: int
+    left_out: list[str]
+    notes: list[str]
+    sides: dict[str, SideSummary]  # "x" and "y"
+    pairs: list[LayerPair]
+    meanings: dict[str, str]  # of each score, and of the gap
+
+    @classmethod
+    def of(cls, dataset: xr.Dataset) -> Self:
+        """What a dataset does not hold, as an older one may not, is None."""
+        attrs, values = dataset.attrs, {str(key): dataset[key].values for key in dataset.data_vars}
+        scores = attrs["scores"].split()
+        sides = {side: _side(values, side, attrs.get(f"{side}_origin")) for side in "xy"}
+        return cls(
+            a=float(attrs["a"]),
+            b=float(attrs["b"]),
+            stimuli=int(attrs["stimuli"]),
+            normalize=bool(attrs.get("normalize")),
+            permutations=int(attrs.get("permutations", 0)),
+            left_out=attrs.get("left_out", "").splitlines(),
+            notes=attrs.get("notes", "").splitlines(),
+            sides=sides,
+            pairs=[_pair(values, sides, scores, i, j) for i, j in np.ndindex(values["gap"].shape)],
+            meanings={name: dataset[name].long_name for name in (*scores, "gap")},
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        """`pairs` holds every pair. If there is only one, its fields also stand at the top."""
+        found = asdict(self)
+        pairs, sides = found.pop("pairs"), found.pop("sides")
+        del found["meanings"]
+        for pair in pairs:
+            del pair["x"]["short_name"], pair["y"]["short_name"]
+        models = {name: side["origin"] for name, side in sides.items()}
+        only = pairs[0] if len(pairs) == 1 else {}
+        return {"version": JSON_VERSION, **found, "models": models, **only, "pairs": pairs}
+
+
+def layer_names(names: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """The file or model that all names share, if any, and each name without it.
+
+    >>> layer_names(["net.py:build:stem", "net.py:build:head"])
+    ('net.py:build', {'net.py:build:stem': 'stem', 'net.py:build:head': 'head'})
+    """
+    source = names[0].rpartition(":")[0]
+    while source and not all(name.startswith(f"{source}:") for name in names):
+        source = source.rpartition(":")[0]
+    return source, {name: name.removeprefix(f"{source}:") if source else name for name in names}
+
+
+def _side(values: dict[str, Any], side: str, origin: str | None) -> SideSummary:
+    names, features, ranks, notes = (
+        values[f"{side}_{key}"].tolist() for key in ("name", "features", "rank", "notes")
+    )
+    source, short = layer_names(names)
+    layers = map(Layer, names, features, ranks, notes, [short[name] for name in names])
+    return SideSummary(source, list(layers), origin)
+
+
+def _pair(
+    values: dict[str, Any], sides: dict[str, SideSummary], scores: list[str], i: int, j: int
+) -> LayerPair:
+    def get(name: str) -> Any:
+        value = values[name].item(i, j) if name in values else math.nan
+        return value if math.isfinite(value) else None
+
+    def predicted(y: str, x: str) -> Predicted:
+        share = f"{y}_from_{x}"
+        return Predicted(
+            share=get(share),
+            low=get(f"{share}_low"),
+            high=get(f"{share}_high"),
+            task_share=get(f"{y}_task_share"),
+            task_variance=get(f"{y}_task_variance"),
+            task_stability=get(f"{y}_task_stability"),
+            task_ends=None if get(share) is None else _ends(values, y, i, j),
+        )
+
+    tested = ("unbiased", "low", "high", "p", "adjusted_p", "chance")
+    return LayerPair(
+        x=sides["x"].layers[i],
+        y=sides["y"].layers[j],
+        nearest=values["partner"].item(i) == j,
+        best=values.get("best", values["partner"]).item(i) == j,
+        verdict=values["verdict"].item(i, j),
+        distinguishable=get("distinguishable"),
+        vacuous=get("vacuous"),
+        ill_determined=get("ill_determined"),
+        residual=get("residual"),
+        tolerance=get("tolerance"),
+        gap=get("gap"),
+        scores={name: get(name) for name in scores},
+        shuffled={name: get(f"{name}_shuffled") for name in (*scores, "gap")},
+        uninformative=[name for name in (*scores, "gap") if get(f"{name}_uninformative")],
+        cka_test=Alignment(*(get(f"cka_{key}") for key in tested)),
+        y_from_x=predicted("y", "x"),
+        x_from_y=predicted("x", "y"),
+        rsa=RankCorrelation(get("rsa"), get("rsa_chance")),
+    )
+
+
+def _ends(values: dict[str, Any], side: str, i: int, j: int) -> dict[str, list[Stimulus]]:
+    order = np.argsort(values[f"{side}_task"][i, j], kind="stable")
+    count = min(END_STIMULI, len(order) // 3)
+    # Either side's labels will do, and those of pictures come first.
+    holders = sorted(
+        (side, "y" if side == "x" else "x"), key=lambda s: f"{s}_picture" not in values
+    )
+    labels = next((values[f"{s}_label"] for s in holders if f"{s}_label" in values), None)
+    return {
+        end: [
+            Stimulus(row, None if labels is None else labels.item(row))
+            for row in rows[:count].tolist()
+        ]
+        for end, rows in (("high", order[::-1]), ("low", order))
+    }

@@ -1,0 +1,94 @@
+"""Compare a user's representations: every layer on one side with every layer on the other."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from specgate.comparison.pairs import Options, Pairs, compare_all
+from specgate.comparison.sides import Side, open_sides, reading_notes
+from specgate.errors import UserError
+from specgate.pipeline.datasets import save
+from specgate.pipeline.job import Job
+from specgate.readout import Representation
+from specgate.readout.centering import UnusableValues
+from specgate.sources.formats.stored import StoredArray
+from specgate.store import open_dataset
+
+MAX_MAP_VALUES = 25_000_000
+
+
+def run(job: Job, x: Path | None = None, y: Path | None = None, **settings: Any) -> None:
+    """The step. `x` and `y` are the features of the sides that are networks."""
+    features = {side: open_dataset(path) for side, path in (("x", x), ("y", y)) if path}
+    for name, dataset in compare_sides(features=features, threads=job.threads, **settings).items():
+        save(job, name, dataset)
+
+
+def compare_sides(
+    *,
+    sides: Mapping[str, Mapping[str, Any]],
+    files: Mapping[str, Path] | None = None,
+    features: Mapping[str, xr.Dataset] | None = None,
+    threads: int = 1,
+    **options: Any,
+) -> dict[str, xr.Dataset]:
+    """`sides` describes x and y, and `options` are the fields of `Options`.
+
+    A side of saved arrays has `arrays`, as (label in `files`, name or None), and `table`. A network
+    has a `title`, and its dataset in `features`.
+    """
+    x, y = open_sides(files or {}, sides, features or {})
+    x_layers, y_layers = (
+        {name: partial(_factorize, name, array) for name, array in side.layers.items()}
+        for side in (x, y)
+    )
+    pairs = compare_all(x_layers, y_layers, Options(**options), threads)
+    dataset = pairs.dataset
+    _describe(dataset, "x", x)
+    _describe(dataset, "y", y)
+    notes = [*x.notes, *y.notes, *dataset.attrs["notes"].splitlines()]
+    dataset.attrs["notes"] = "\n".join(dict.fromkeys(notes))
+    return {"comparison": dataset, "witness": _witness(pairs)}
+
+
+def _factorize(name: str, array: StoredArray) -> Representation:
+    values = array.read()
+    try:
+        return Representation(values, rounding=array.rounding, name=name)
+    except UnusableValues:
+        raise
+    except ValueError as error:
+        raise UserError(str(error)) from error
+
+
+def _describe(dataset: xr.Dataset, dim: str, side: Side) -> None:
+    names = dataset[dim].values.tolist()
+    notes = ["; ".join(reading_notes(side.layers[name])) for name in names]
+    dataset[f"{dim}_name"] = dim, names, {"long_name": "file and array, or model and layer"}
+    dataset[f"{dim}_notes"] = dim, notes, {"long_name": "how the file was read"}
+    if side.labels:
+        dataset[f"{dim}_label"] = "stimulus", list(side.labels), {"long_name": "stimulus's label"}
+    if side.pictures:
+        dataset[f"{dim}_picture"] = "stimulus", side.pictures, {"long_name": "stimulus's file"}
+        dataset.attrs[f"{dim}_origin"] = side.origin
+
+
+def _witness(pairs: Pairs) -> xr.Dataset:
+    """The map or the task for each x and its partner, numbered if there are several."""
+    dataset = pairs.dataset
+    witness = xr.Dataset(attrs={"title": "The evidence for each verdict"})
+    sizes = dataset["x_features"].values * dataset["y_features"].values[dataset["partner"].values]
+    for i, comparison in enumerate(pairs.nearest):
+        n = f"_{i}" if len(pairs.nearest) > 1 else ""
+        if comparison.distinguishable:
+            about = "unit task on which the decoded signals differ most"
+            witness[f"task{n}"] = "stimulus", comparison.task, {"long_name": about}
+        elif sizes[i] <= MAX_MAP_VALUES:
+            dims, about = (f"x_feature{n}", f"y_feature{n}"), "centered X @ map = centered Y"
+            witness[f"map{n}"] = dims, comparison.map, {"long_name": about}
+        else:
+            witness.attrs[f"map{n}"] = f"left out: it has over {MAX_MAP_VALUES:,} entries"
+    return witness

@@ -1,0 +1,108 @@
+"""A comparison of representations, for the terminal."""
+
+import textwrap
+from collections.abc import Iterator
+
+from specgate.comparison import words
+from specgate.comparison.result import ComparisonResult, LayerPair, SideSummary
+from specgate.comparison.words import interval, marked, p_value, share
+from specgate.wording import SCOPE
+
+WIDTH = 100
+
+
+def in_words(found: ComparisonResult) -> Iterator[str]:
+    pairs = found.pairs
+    for side, described in found.sides.items():
+        yield from _side(side.upper(), described, found.stimuli)
+    yield from (_filled(f"Left out: {reason}.") for reason in found.left_out)
+    yield from map(_filled, found.notes)
+    yield f"\n{_filled(words.lead(found))}\n"
+    yield from _one_pair(pairs[0], found.meanings) if len(pairs) == 1 else _many_pairs(found)
+
+
+def _side(letter: str, side: SideSummary, stimuli: int) -> Iterator[str]:
+    if side.origin and len(side.layers) > 1:
+        fewest, *_, most = sorted(layer.features for layer in side.layers)
+        widths = f"{fewest} to {most}" if fewest < most else most
+        layers = f"{len(side.layers)} layers"
+        yield f"{letter}: {side.source}, {layers}, {stimuli} stimuli by {widths} features"
+        return
+    for layer in side.layers:
+        size = f"{stimuli} stimuli by {layer.features} features, rank {layer.rank}"
+        yield f"{letter}: {layer.name}, {size}" + f" ({layer.notes})" * bool(layer.notes)
+
+
+def _one_pair(pair: LayerPair, meanings: dict[str, str]) -> Iterator[str]:
+    test, rsa = pair.cka_test, pair.rsa
+    yield from _table(
+        ["", "value [95% interval]", "chance"],
+        ["unbiased CKA", interval(test), _up_to(test.chance)],
+        ["Y predicted from X", interval(pair.y_from_x), "0"],
+        ["X predicted from Y", interval(pair.x_from_y), "0"],
+        ["RSA", share(rsa.value), _up_to(rsa.chance)],
+    )
+    yield from _tasks(pair)
+    yield f"\n{_filled(pair.verdict)}\n"
+    yield from _table(
+        ["score", "value", "shuffled", ""],
+        *(
+            [name, marked(pair, name), words.number(shuffled, 3), meanings[name]]
+            for name, shuffled in pair.shuffled.items()
+        ),
+    )
+    if pair.uninformative:
+        yield words.MARK_MEANS
+
+
+def _many_pairs(found: ComparisonResult) -> Iterator[str]:
+    pairs = found.pairs
+    rows = [
+        [
+            pair.x.short_name,
+            pair.y.short_name + " *" * words.is_match(pair),
+            interval(pair.cka_test),
+            share(pair.cka_test.chance),
+            p_value(pair.cka_test.adjusted_p),
+            share(pair.y_from_x.share),
+            share(pair.x_from_y.share),
+            share(pair.rsa.value),
+            share(pair.rsa.chance),
+            words.outcome(pair),
+        ]
+        for pair in pairs
+    ]
+    heading = ["X", "Y", "unbiased CKA [95%]", "chance", "adj. p", "Y from X", "X from Y"]
+    yield from _table([*heading, "RSA", "chance", "verdict"], *rows)
+    yield "\n" + _filled(
+        "* marks the Y that each X is most like, if above chance. Shuffled stimuli stay under "
+        "the chance level 95% of the time. Y from X is the share of Y's variance that X predicts "
+        "on held-out stimuli, and chance gives 0. "
+        f'"same": no linear readout (a = {found.a:g}, b = {found.b:g}) can '
+        f"tell the two apart{', but for their scale' * found.normalize}. {SCOPE}"
+    )
+    differing = [pair for pair in pairs if pair.best and pair.distinguishable]
+    if differing and (tasks := list(_tasks(last := differing[-1]))):
+        yield f"\nWhere {last.x.short_name} and {last.y.short_name} differ:"
+        yield from (line.lstrip("\n") for line in tasks)
+
+
+def _tasks(pair: LayerPair) -> Iterator[str]:
+    for owner in "yx" if pair.distinguishable or pair.vacuous else "":
+        if text := words.task_in_words(pair, owner):
+            yield f"\n{_filled(text)}"
+        for end, stimuli in words.lacked_ends(pair, owner).items():
+            yield f"  {end + ':':5} {words.stimulus_names(stimuli[:4])}"
+
+
+def _up_to(chance: float | None) -> str:
+    return share(chance) if chance is None else f"up to {share(chance)}"
+
+
+def _table(*rows: list[str]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _filled(text: str) -> str:
+    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)

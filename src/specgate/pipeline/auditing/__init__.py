@@ -1,1 +1,0 @@
-"""A study's steps. Each opens files, and calls the stage that `specgate.audit` calls."""

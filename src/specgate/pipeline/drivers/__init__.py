@@ -1,1 +1,0 @@
-"""Drivers call a step with opened inputs and write what it returns, so that steps stay pure."""

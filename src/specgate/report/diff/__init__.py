@@ -1,1 +1,0 @@
-"""What differs between two results folders: first the causes, and then their effects."""

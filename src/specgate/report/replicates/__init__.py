@@ -1,1 +1,0 @@
-"""The paper's numbers and findings across replicates of its study."""

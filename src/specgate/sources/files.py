@@ -1,0 +1,152 @@
+"""A user's image and array files as batches of maps. A layout such as NCHW names the axes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import prod
+from pathlib import Path
+
+import numpy as np
+
+from specgate.errors import UserError
+from specgate.progress import progress
+from specgate.sources.arrays import open_arrays
+from specgate.sources.batch import Batch
+from specgate.sources.formats.stored import StoredArray
+from specgate.sources.images import image_batches
+from specgate.sources.limits import MAX_ARRAY_VALUES, MAX_MAPS, MAX_PIXELS
+from specgate.sources.sample import in_patches
+
+SLICE_VALUES = 2**22
+USUAL = {2: ["HW"], 3: ["NHW", "HWC"], 4: ["NCHW", "NHWC"]}
+SPATIAL_NAMES = [("y", "x"), ("height", "width"), ("lat", "lon"), ("latitude", "longitude")]
+
+
+def file_batches(
+    files: Mapping[str, Path],
+    arrays: Sequence[Sequence[str]],
+    notes: list[str],
+    layout: str | None = None,
+    patch: int | None = None,
+    color: bool = False,
+) -> Iterator[Batch]:
+    """`arrays` has the label of each array file, and a name in it or "". The rest are images."""
+    images = {label: files[label] for label in files.keys() - {label for label, _ in arrays}}
+    yield from in_patches(_arrays(files, arrays, layout, color, notes), patch, notes)
+    yield from in_patches(image_batches(images, notes), patch, notes)
+
+
+def _arrays(
+    files: Mapping[str, Path],
+    picks: Sequence[Sequence[str]],
+    given: str | None,
+    color: bool,
+    notes: list[str],
+) -> Iterator[Batch]:
+    planned, readings, skipped = {}, [], 0
+    for label, name in picks:  # every array is checked before any is read
+        found = open_arrays(f"{files[label]}:{name}" if name else files[label])
+        usable = [array for array in found if len(array.shape) > 1] or found[:1]
+        skipped += len(found) - len(usable)
+        for array in usable:
+            source = f"{label}:{array.name}" if array.name else label
+            layout = _colour_layout(array, source) if color else layout_of(array, source, given)
+            check_size(array, source, layout)
+            planned[source] = array, layout
+            if layout != "HW":
+                readings.append(f"{array.shape} as {layout}")
+    if readings:
+        notes.append(f"Shapes and layouts: {', '.join(list(dict.fromkeys(readings))[:10])}.")
+    if skipped:
+        notes.append(f"Arrays with only one axis, skipped: {skipped:,}.")
+    for source, (array, layout) in planned.items():
+        pictures = color and layout != "HW"
+        yield from _pictures(array, source) if pictures else array_batches(array, source, layout)
+
+
+def _colour_layout(array: StoredArray, source: str) -> str:
+    if len(array.shape) == 2:
+        return "HW"
+    if len(array.shape) not in (3, 4) or array.shape[-1] not in (3, 4):
+        raise UserError(f"in colour an array is HWC or NHWC, but {source!r} is {array.shape}")
+    return "NHWC"[-len(array.shape) :]
+
+
+def _pictures(array: StoredArray, source: str) -> Iterator[Batch]:
+    """As floats, since an array keeps its values, where an image's would be scaled."""
+    single = len(array.shape) == 3
+    rows = array.shape[0] if single else max(1, SLICE_VALUES // int(np.prod(array.shape[1:])))
+    for number, part in enumerate(array.slices(rows)):
+        values = np.asarray(part[..., :3], np.float64)
+        labels = {} if single else {"item": number * rows + np.arange(len(values))}
+        yield Batch(values[None] if single else values, source, array.name or "arrays", labels)
+
+
+def layout_of(array: StoredArray, source: str, given: str | None) -> str:
+    """The layout that is given, or else the one usual layout that the axes point to."""
+    rank = len(array.shape)
+    if given and len(given) == rank:
+        return given
+    if rank < 2 or 0 in array.shape:
+        raise UserError(f"{source!r} has shape {array.shape}, and so holds no maps")
+    if given and rank > 2:
+        raise UserError(f"{source!r} has shape {array.shape}, which --layout {given} does not fit")
+    if array.layout:
+        return array.layout
+
+    def sides(layout: str) -> tuple[int, ...]:
+        return array.shape[layout.index("H") :][:2]
+
+    usual = USUAL.get(rank, [])
+    named = [u for u in usual if array.dims[u.index("H") :][:2] in SPATIAL_NAMES]
+    possible = [u for u in usual if min(sides(u)) > 1]
+    square = [u for u in possible if len(set(sides(u))) == 1]
+    for choice in (usual, named, possible, square):
+        if len(choice) == 1:
+            return choice[0]
+    raise UserError(
+        f"{source!r} has shape {array.shape}; say which axes are a map's height and width "
+        f"with --layout, such as {' or '.join(usual) or 'NCDHW'}"
+    )
+
+
+def check_size(array: StoredArray, source: str, layout: str) -> None:
+    values, pixels = prod(array.shape), prod(array.shape[layout.index(axis)] for axis in "HW")
+    if not values:
+        raise UserError(f"{source!r} has shape {array.shape}, and so holds no maps")
+    for count, limit, what in (
+        (pixels, MAX_PIXELS, "pixels in a map"),
+        (values // pixels, MAX_MAPS, "maps"),
+        (values, MAX_ARRAY_VALUES, "values"),
+    ):
+        if count > limit:
+            raise UserError(
+                f"{source!r} has {count:,} {what}; the limit is {limit:,}, so save a part of it"
+            )
+
+
+def array_batches(array: StoredArray, source: str, layout: str) -> Iterator[Batch]:
+    """The maps in the order of storage. C is the channel, and all other axes count as items."""
+    others = {
+        axis: size for axis, size in zip(layout, array.shape, strict=True) if axis not in "HW"
+    }
+    items = [axis for axis in others if axis != "C"]
+    whole = layout[0] in "HW"  # then every slice would cut through the maps
+    rows = array.shape[0] if whole else max(1, SLICE_VALUES // prod(array.shape[1:]))
+    layer = array.name if array.name and others else "arrays"
+    first, slices = 0, -(-array.shape[0] // rows)
+    for part in progress(array.slices(rows), "reading an array", "slice", slices):
+        maps = np.moveaxis(part, [layout.index("H"), layout.index("W")], [-2, -1])
+        maps = maps.reshape(-1, *maps.shape[-2:])
+        if maps.dtype.type.__module__ != "numpy":  # bfloat16 and the like, which .npz cannot hold
+            maps = maps.astype(np.float32)
+        labels = {}
+        if others:
+            position = np.unravel_index(first + np.arange(len(maps)), list(others.values()))
+            along = dict(zip(others, position, strict=True))
+            if "C" in others:
+                labels["channel"] = along["C"]
+            if items:
+                labels["item"] = np.ravel_multi_index(
+                    [along[axis] for axis in items], [others[axis] for axis in items]
+                )
+        yield Batch(maps, source, layer, labels)
+        first += len(maps)

@@ -1,0 +1,322 @@
+"""Give one image another's value under a descriptor."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from specgate.descriptors.descriptor import DescriptorsLike
+from specgate.errors import UserError
+from specgate.numeric import Floats
+from specgate.sources.inputs import ImageLike
+from specgate.state import keeps_warning_filters, silenced
+from specgate.synthesis.arguments import (
+    Bounds,
+    as_bounds,
+    as_picture,
+    check_calls,
+    contrast_of,
+    in_colours_of,
+    outside_message,
+    share_outside,
+)
+from specgate.synthesis.descent import solve_by_gradients
+from specgate.synthesis.equations import Equations, Point, Search, Undefined
+from specgate.synthesis.gauss_newton import GaussNewton, jacobian_fits
+from specgate.synthesis.goals import Observer, observers_of, plain
+from specgate.synthesis.jacobian import fit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SEED = 0
+TOLERANCE = 1e-9
+CALLS_FOR_ONE, CALLS_FOR_MANY = 1000, 2000
+
+
+class Match(NamedTuple):
+    """One descriptor's values: floats, or arrays in the shape that it returns."""
+
+    value: Any
+    target_value: Any
+    start_value: Any
+    error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Metamer:
+    """What `metamer` found. With several descriptors, the values are theirs end to end."""
+
+    image: Floats = field(repr=False)
+    target: Floats = field(repr=False)
+    start: Floats = field(repr=False)
+    matches: dict[str, Match]  # by descriptor
+    converged: bool
+    reason: str  # why the search ended
+    calls: int
+    bounds: tuple[float, float]
+
+    @property
+    def value(self) -> Any:
+        return _joined([match.value for match in self.matches.values()])
+
+    @property
+    def target_value(self) -> Any:
+        return _joined([match.target_value for match in self.matches.values()])
+
+    @property
+    def start_value(self) -> Any:
+        return _joined([match.start_value for match in self.matches.values()])
+
+    @property
+    def error(self) -> float:
+        """The mismatch left, over the start's; of several descriptors, the largest."""
+        return max(match.error for match in self.matches.values())
+
+    @property
+    def distance(self) -> float:
+        """The root mean square change from the start."""
+        return float(np.sqrt(np.mean((self.image - self.start) ** 2)))
+
+    @property
+    def correlation(self) -> float:
+        """Of the pixels with the start's; NaN if either image is flat."""
+        if not (np.ptp(self.image) and np.ptp(self.start)):
+            return np.nan
+        return float(np.corrcoef(self.image.ravel(), self.start.ravel())[0, 1])
+
+    def plot(self) -> "Figure":
+        """The target, the start, the metamer and the change."""
+        from specgate.report.style import drawn
+        from specgate.synthesis.figures import draw_metamer
+
+        return drawn(draw_metamer, self.target, self.start, self.image, self.matches, self.bounds)
+
+    def __repr__(self) -> str:
+        return (
+            f"Metamer of {', '.join(self.matches)}: error {self.error:.2g} after {self.calls} "
+            f"calls, correlation {self.correlation:.3f} with the start. "
+            f"{'Converged' if self.converged else 'Not converged'}: {self.reason}."
+        )
+
+
+@keeps_warning_filters
+def metamer(
+    descriptor: DescriptorsLike,
+    target: ImageLike,
+    start: ImageLike = "noise",
+    *,
+    bounds: Bounds = (0, 1),
+    seed: int = SEED,
+    original: "ImageLike | None" = None,
+    tolerance: float = TOLERANCE,
+    max_calls: int | None = None,
+) -> Metamer:
+    """An image x with descriptor(x) = descriptor(target), as near to `start` as can be found.
+
+    Parameters
+    ----------
+    descriptor : name, function, module or Descriptor; or a list or dict of them
+        Any that an audit takes. Several are matched at once.
+    target, start : array of shape (H, W) or (H, W, 3), tensor, PIL image or path
+        Their sizes may differ, and the result has that of `start`, which may be "noise". With
+        the default bounds, uint8 and uint16 are scaled so that white is 1.
+    bounds : (lowest, highest) or None
+        Of the pixels. The descriptor is given no image outside them, but the caller's own.
+    original : image, optional
+        For a metric m of two images, the equation is m(original, x) = m(original, target).
+        The default is `start`.
+    tolerance : float
+        The error that counts as converged. Where the descriptor's rounding is larger, as in
+        float32, that counts, up to 1e-4.
+    max_calls : int, optional
+        The default is 1,000 for one number, and 2,000 for more.
+
+    Returns
+    -------
+    Metamer
+        Its `error` is ‖f(x) - f(target)‖ / ‖f(start) - f(target)‖, from a fresh call. If it has
+        not `converged`, `reason` says why, and `image` is the best that was found.
+
+    Raises
+    ------
+    UserError
+        If an argument is not as described, or a descriptor has no value on `target` or `start`.
+
+    Examples
+    --------
+    >>> from specgate import gate
+    >>> target, start = np.random.default_rng(0).random((2, 16, 16)) ** [[[9]], [[1]]]
+    >>> found = metamer(gate, target, start)
+    >>> found.converged, bool(abs(gate(found.image) - gate(target)) < 1e-12)
+    (True, True)
+    """
+    return Problem(descriptor, target, start, bounds, seed, original, tolerance, max_calls).solve()
+
+
+class Problem:
+    """The arguments of `metamer`, checked, with the descriptors tried on them."""
+
+    def __init__(
+        self,
+        descriptor: DescriptorsLike,
+        target: ImageLike,
+        start: ImageLike,
+        bounds: Bounds = (0, 1),
+        seed: int = SEED,
+        original: "ImageLike | None" = None,
+        tolerance: float = TOLERANCE,
+        max_calls: int | None = None,
+    ) -> None:
+        if not 0 < tolerance < 1:
+            raise UserError(f"the tolerance must be between 0 and 1, not {tolerance!r}")
+        if max_calls is not None:
+            check_calls(max_calls)
+        self.bounds, self.tolerance = as_bounds(bounds), tolerance
+        rng = np.random.default_rng(seed)
+        self.target = as_picture(target, "target", self.bounds)
+        self.start = self._as_start(start, rng)
+        given = self.start if original is None else as_picture(original, "original", self.bounds)
+        self.observers = observers_of(descriptor, given)
+
+        contrast = contrast_of([self.start, self.target], self.bounds)
+        self.search = Search(*self.bounds, contrast, self.start.size, rng)
+        self.search.target = in_colours_of(self.start, self.target)
+        if any(observer.descriptor.reference for observer in self.observers):
+            self.search.original = in_colours_of(self.start, given)
+        with silenced():
+            if np.array_equal(given, self.start) and any(map(_infinite_at_best, self.observers)):
+                self.start = self.search.shaken(self.start, 0.01)
+            self._pose()
+        usual = CALLS_FOR_ONE if len(self.equations) == 1 else CALLS_FOR_MANY
+        self.max_calls = max_calls or usual
+
+    def _as_start(self, start: ImageLike, rng: np.random.Generator) -> Floats:
+        if isinstance(start, str) and start == "noise":
+            low, high = self.bounds
+            if not np.isfinite(high - low):
+                low, high = np.clip([self.target.min(), self.target.max()], low, high)
+            return rng.uniform(low, high, self.target.shape)
+        picture = as_picture(start, "start", self.bounds)
+        if share_outside(picture, self.bounds) > 0.5:
+            message = outside_message(picture, "start", self.bounds)
+            raise UserError(f"{message}; rescale it, or give other bounds")
+        return picture
+
+    def _pose(self) -> None:
+        noisy = self.search.shaken(self.start, 0.1)
+        posed = [
+            each.pose(self.start, noisy, self.target, self.tolerance) for each in self.observers
+        ]
+        self.equations = Equations([goal for goal, _ in posed], self.search)
+        self.at_start = self.equations.point(self.start, [reading for _, reading in posed])
+        self.search.calls = max(observer.calls for observer in self.observers)
+
+    def solve(self) -> Metamer:
+        self.search.max_calls = self.max_calls - 1  # the last call is the fresh one
+        with silenced(), np.errstate(all="ignore"):
+            found, obstacle = self._search()
+        matches = self.matches(found.image)
+        errors = [match.error for match in matches.values()]
+        tolerances = [goal.tolerance for goal in self.equations.goals]
+        converged = bool(np.all(np.less_equal(errors, tolerances)))
+        if converged:
+            reason = self._success(found, max(errors))
+        elif found.solved or self._drifted(found, matches):
+            reason = "the descriptor gave another value when it was called again on the same image"
+        else:
+            reason = self._failure(found, obstacle)
+        calls = max(observer.calls for observer in self.observers)
+        return Metamer(
+            found.image, self.target, self.start, matches, converged, reason, calls, self.bounds
+        )
+
+    def matches(self, image: Floats) -> dict[str, Match]:
+        """Call the descriptors afresh, on any image: one read back from a file, say."""
+        matches = {}
+        for observer, goal, (at_start, _) in zip(
+            self.observers, self.equations.goals, self.at_start.readings, strict=True
+        ):
+            try:
+                with silenced():
+                    value = observer.value(image)
+                error = goal.error(value)
+            except Undefined:
+                value, error = np.full(goal.value.shape, np.nan), np.inf
+            matches[observer.name] = Match(plain(value), plain(goal.value), plain(at_start), error)
+        return matches
+
+    def _search(self) -> tuple[Point, str]:
+        """The best point, and what is known to stand in the way of a solution."""
+        equations, here = self.equations, self.at_start
+        if share_outside(self.start, self.bounds):
+            here = equations.at(self.search.clip(self.start))
+            if not here.defined:
+                raise UserError(f"on the start clipped to the bounds, {self.search.failure}")
+        if here.solved:
+            return here._replace(image=here.image.copy()), ""
+        anchor = self.start
+        if not np.ptp(here.image):
+            # A flat image has no structure to make directions from. Nor is it one to slide toward:
+            # under a descriptor that is blind to gain, the contrast would sink into rounding.
+            shaken = equations.at(self.search.shaken(here.image, 0.01))
+            here = shaken if shaken.defined else here
+            anchor = here.image
+        if jacobian_fits(here):
+            solver = GaussNewton(equations)
+            found = solver.nearest(here, anchor)
+            stepwise = solver.differentiator.stepwise
+            return found, "the descriptor moves in steps, or is rough" if stepwise else ""
+        if here.has_gradients:
+            return solve_by_gradients(equations, here), ""
+        return fit(equations, here), (
+            f"{len(equations):,} numbers are too many to match without gradients; "
+            "write the descriptor in PyTorch"
+        )
+
+    def _drifted(self, found: Point, matches: dict[str, Match]) -> bool:
+        return any(
+            abs(matches[goal.name].error - goal.error(value)) > goal.tolerance
+            for goal, (value, _) in zip(self.equations.goals, found.readings, strict=True)
+        )
+
+    def _success(self, found: Point, error: float) -> str:
+        if self.at_start.solved and np.array_equal(found.image, self.start):
+            return "the start already has the target's value"
+        if found.image.shape == self.target.shape:
+            apart = np.linalg.norm(found.image - self.target)
+            if apart < 0.01 * np.linalg.norm(self.start - self.target):
+                return "the image is all but the target itself, so the descriptor may miss nothing"
+        if error > self.tolerance:
+            return "the values agree to the descriptor's rounding"
+        return f"the error is within {self.tolerance:g}"
+
+    def _failure(self, found: Point, obstacle: str) -> str:
+        search = self.search
+        spent = search.calls >= search.max_calls
+        reasons = [
+            f"all {self.max_calls:,} calls were spent" if spent else "no step helped further"
+        ]
+        if obstacle:
+            reasons.append(obstacle)
+        if share_outside(self.target, self.bounds):
+            reasons.append(outside_message(self.target, "target", self.bounds))
+        elif (pressed := np.isin(found.image, self.bounds).mean()) > 0.25:
+            reasons.append(f"{pressed:.0%} of the pixels are at a bound")
+        if search.failure:
+            reasons.append(f"on some images {search.failure}")
+        return "; ".join(reasons)
+
+
+def _infinite_at_best(observer: Observer) -> bool:
+    """As the peak signal-to-noise ratio is, of an image and itself."""
+    try:
+        if observer.descriptor.reference:
+            observer.value(observer.original)
+    except Undefined:
+        return True
+    return False
+
+
+def _joined(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else np.concatenate([np.ravel(each) for each in values])

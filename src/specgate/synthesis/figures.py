@@ -1,0 +1,161 @@
+"""Figures of metamers and of separating pairs. The first two docstrings are captions."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from specgate.numeric import Floats
+from specgate.report.style import INK, PAGE_WIDTH, log_axis, new_figure
+from specgate.synthesis.page import rows_of
+from specgate.wording import shortened
+
+OTHERS = "#D55E00"
+
+MOST_LINES = 6
+
+
+def saved_metamer(found: xr.Dataset) -> Figure:
+    """The target, the start and the metamer
+
+    All three are on one scale, each above its values. The last panel shows what the search changed;
+    in colour, it shows the channel that changed most.
+    """
+    matches = {
+        row.name: (row.value, row.target_value, row.start_value, row.error)
+        for row in rows_of(found)
+    }
+    target, start, image = (found[key].values for key in ("target", "start", "metamer"))
+    return draw_metamer(target, start, image, matches, tuple(found.bounds))
+
+
+def photographs(metamers: xr.Dataset) -> Figure:
+    """Each photograph with the other's gate, and with the other's whole spectrum
+
+    Left: two photographs. Second column: each is changed as little as a search could manage, within
+    the grey levels 0 to 1, until its gate g is the other's. Third column: until all singular values
+    of the centered image are the other's, so that no function of the spectrum could tell the two
+    apart. The error is the mismatch left, over that of the original. Right: the singular values of
+    both photographs as lines, and those of the third column as dots.
+    """
+    found = metamers.load()
+    names = shortened(found["photo"].values, 10)
+    figure = new_figure(4.05)
+    grid = figure.subplots(2, 4, width_ratios=[1, 1, 1, 0.85])
+    for own, other in ((0, 1), (1, 0)):
+        first, *changed, last = grid[own]
+        photo = found.isel(photo=own)
+        caption = f"g = {photo['original_gate']:.6f}"
+        show(first, photo["original"].values, (0, 1), names[own].capitalize(), caption)
+        first.set_ylabel(textwrap.fill(photo["credit"].item(), 32), size=6, color="0.35")
+        for axes, matched in zip(changed, found["matched"].values, strict=True):
+            each = photo.sel(matched=matched)
+            caption = f"g = {each['gate']:.6f}\nerror {each['error']:.1g}".replace("e-", "e−")
+            show(axes, each["metamer"].values, (0, 1), f"with {names[other]}'s {matched}", caption)
+            axes.title.set_fontsize(8)
+
+        spectra, made = found["original_spectrum"].values, photo["spectrum"].values[-1]
+        ranks = found["k"].values + 1
+        last.plot(ranks, spectra[own], color="0.7", label=names[own])
+        last.plot(ranks, spectra[other], color=OTHERS, label=names[other])
+        last.plot(ranks, made, ".", color=INK, markersize=2.5, label="changed")
+        largest = spectra.max() or 1
+        last.set(xlabel="rank", ylabel="singular value", ylim=(largest / 500, 1.5 * largest))
+        last.set_box_aspect(1 / 0.85)
+        log_axis(last.xaxis)
+        log_axis(last.yaxis)
+        last.legend(loc="lower left", handlelength=1, borderpad=0, labelspacing=0.2, fontsize=7.5)
+    return figure
+
+
+def draw_metamer(
+    target: Floats,
+    start: Floats,
+    image: Floats,
+    matches: Mapping[str, Sequence[Any]],
+    bounds: tuple[float, float],
+) -> Figure:
+    """Each of `matches` is a value, the target's, the start's, and the error."""
+    captions: list[list[str]] = [[], [], []]
+    names = shortened(matches, 14)
+    for name, (value, wanted, at_start, error) in zip(names, matches.values(), strict=True):
+        if np.ndim(value):
+            texts = [f"{np.size(value):,} numbers", "error 1", f"error {error:.1e}"]
+            texts[1] = "error 0" if np.array_equal(wanted, at_start) else texts[1]
+        else:
+            texts = [f"{each:.7g}" for each in (wanted, at_start, value)]
+        for caption, text in zip(captions, texts, strict=True):
+            caption.append(f"{name}: {text}")
+    if len(matches) > MOST_LINES:
+        more = f"and {len(matches) - MOST_LINES + 1} more"
+        captions = [[*caption[: MOST_LINES - 1], more] for caption in captions]
+
+    pictures = target, start, image
+    height = (PAGE_WIDTH - 0.8) / 4 * _aspect(pictures)
+    figure = new_figure(height + 0.4 + 0.14 * len(captions[0]))
+    *row, last = figure.subplots(1, 4)
+    titles, scale = ("Target", "Start", "Metamer"), grey_scale(pictures, bounds)
+    for axes, picture, title, caption in zip(row, pictures, titles, captions, strict=True):
+        show(axes, picture, scale, title, "\n".join(caption))
+    show_change(last, image - start, "Metamer − start")
+    return figure
+
+
+def draw_separation(
+    images: Sequence[Floats],
+    values: Sequence[float],
+    held: str,
+    moved: str,
+    bounds: tuple[float, float],
+) -> Figure:
+    """`images` and `values` are the lowest, the given and the highest."""
+    figure = new_figure(2 * (PAGE_WIDTH - 0.7) / 3 * _aspect(images) + 1.2)
+    top, bottom = figure.subplots(2, 3)
+    held, moved = shortened([held, moved], 30)
+    scale = grey_scale(images, bounds)
+    for axes, image, title, value in zip(
+        top, images, ("Lowest", "Given", "Highest"), values, strict=True
+    ):
+        show(axes, image, scale, title, f"{moved}: {value:.5g}")
+    show_change(bottom[0], images[0] - images[1], "Lowest − given")
+    show_change(bottom[2], images[2] - images[1], "Highest − given")
+    bottom[1].set_axis_off()
+    bottom[1].text(0.5, 0.5, f"held fixed:\n{held}", ha="center", va="center")
+    return figure
+
+
+def grey_scale(pictures: Sequence[Floats], bounds: tuple[float, float]) -> tuple[float, float]:
+    """Black and white: the bounds, or the pictures' own range where a bound is missing."""
+    low = bounds[0] if np.isfinite(bounds[0]) else min(each.min() for each in pictures)
+    high = bounds[1] if np.isfinite(bounds[1]) else max(each.max() for each in pictures)
+    return low, high if high > low else low + 1
+
+
+def show(axes: Axes, picture: Floats, scale: tuple[float, float], title: str, caption: str) -> None:
+    levels = np.clip((picture - scale[0]) / (scale[1] - scale[0]), 0, 1)
+    axes.imshow(levels, cmap="gray", vmin=0, vmax=1, interpolation="auto")
+    _bare(axes, title, caption)
+
+
+def show_change(axes: Axes, change: Floats, title: str) -> None:
+    """In colour, each pixel shows the channel that changed most."""
+    caption = f"rms {np.sqrt(np.mean(change**2)):.2g}"
+    if change.ndim == 3:
+        change = np.take_along_axis(change, abs(change).argmax(2, keepdims=True), 2)[..., 0]
+    most = np.quantile(abs(change), 0.999) or abs(change).max() or 1
+    shown = axes.imshow(change, cmap="RdBu_r", vmin=-most, vmax=most, interpolation="auto")
+    axes.figure.colorbar(shown, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
+    _bare(axes, title, caption)
+
+
+def _bare(axes: Axes, title: str, caption: str) -> None:
+    axes.set(title=title, xticks=[], yticks=[], frame_on=False)
+    axes.set_xlabel(caption, loc="left", fontsize=7.5)
+
+
+def _aspect(pictures: Sequence[Floats]) -> float:
+    return float(np.clip(max(each.shape[0] / each.shape[1] for each in pictures), 0.3, 2))
