@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from checkout import ROOT
+from specgate.store import open_dataset
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("resources/*/README.md")]
 
@@ -55,16 +56,35 @@ def test_commands(checkout, page):
 
 
 @pytest.mark.slow
-def test_the_figure_and_the_experiment_that_the_docs_add(checkout):
+def test_all_that_the_docs_add(checkout):
     page = (ROOT / "docs" / "extending.md").read_text()
     blocks = re.findall(r"`((?:src|workflow)/\S+)`.*?```python\n(.*?)```", page, re.DOTALL)
     assert len(blocks) == page.count("```python")
     for path, code in blocks:
+        (checkout.root / path).parent.mkdir(exist_ok=True)
         with (checkout.root / path).open("a") as file:
             file.write(code)
-    added = {"first_claims", "excerpt", "figure_bound", "power"}
-    assert checkout.stale_rules() == added | {"report", "crate"}
+    diffs = re.findall(r"in `(\S+\.py)`:\n\n```diff\n (.*?\n)\+(.*?\n)```", page)
+    assert len(diffs) == page.count("```diff")
+    for name, line, new in diffs:
+        path = checkout.root / "src" / "specgate" / name
+        path.write_text(path.read_text().replace(line, line + new))
+    X = np.random.default_rng(0).standard_normal((30, 4))
+    np.save(checkout.root / "x.npy", X)
+    np.save(checkout.root / "y.npy", X**2)
+    checkout.configure(
+        studies={"patches": {"transformations": ["dropout"]}},
+        comparisons={"mine": {"x": "x.npy", "y": "y.npy", "permutations": 0}},
+    )
+    assert {"first_claims", "excerpt", "figure_bound", "power", "census"} <= checkout.stale_rules()
     checkout.snakemake()
+    assert (
+        "mean,dropout,sensitive"
+        in (checkout.results / "studies/patches/blind_spots.csv").read_text()
+    )
+    assert "angle between" in (checkout.results / "comparisons/mine/report.html").read_text()
+    with open_dataset(checkout.results / "census/gates.nc") as census:
+        assert census["picture"].values.tolist() == ["ascent.png", "raccoon.png"]
     assert (checkout.results / "tables/excerpt.txt").read_text().count(" | ") == 5
     assert "experiments/patches/power.nc" in checkout.records()
     assert "None lies above the diagonal" in (checkout.results / "report.html").read_text()

@@ -1,6 +1,7 @@
 """Compare a user's representations: every layer on one side with every layer on the other."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,11 @@ MAX_MAP_VALUES = 25_000_000
 
 def run(job: Job, x: Path | None = None, y: Path | None = None, **settings: Any) -> None:
     """The step. `x` and `y` are the features of the sides that are networks."""
-    features = {side: open_dataset(path) for side, path in (("x", x), ("y", y)) if path}
-    for name, dataset in compare_sides(features=features, threads=job.threads, **settings).items():
+    with ExitStack() as opened:  # saving opens them again, which HDF5 cannot do while they are open
+        paths = {side: path for side, path in (("x", x), ("y", y)) if path}
+        features = {side: opened.enter_context(open_dataset(paths[side])) for side in paths}
+        made = compare_sides(features=features, threads=job.threads, **settings)
+    for name, dataset in made.items():
         save(job, name, dataset)
 
 
