@@ -116,7 +116,7 @@ side_by_side:             # the gate, a ridge readout and CCA on the same change
 #     two_runs: {x: first.npz, y: "second.npz:layer3", b: 0.01}
 comparisons: {}
 
-studies:                  # audits of descriptors; docs/audit.md has the keys
+studies:                  # audits of descriptors: docs/audit.md has the keys, atlas.yaml an example
   patches:                # in a config laid over this one, `patches: null` leaves it out
     collection: patches   # for your own files: sources: [my photos, features.npy]
 

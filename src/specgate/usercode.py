@@ -76,18 +76,33 @@ def _bound(found: Any, arguments: dict[str, Any], reference: str, folder: Folder
         return replace(found, function=function)  # type: ignore[type-var]
     if not callable(found):
         return found
-    _refuse_unknown(found, arguments, reference)
     if inspect.isclass(found) and "__call__" in dir(found):
-        try:
-            found, arguments = found(**arguments), {}
-        except Exception as error:
-            raise UserError(f"making a {found.__name__} raised {describe_error(error)}") from error
+        found, arguments = _made(found, arguments, reference)
+    _refuse_unknown(found, arguments, reference)
     if folder:
         found = folder.serve(found)
     if arguments:
         found, unbound = partial(found, **arguments), found
         share_imports(unbound, found)
     return found
+
+
+def _made(kind: type, arguments: dict[str, Any], reference: str) -> tuple[Any, dict[str, Any]]:
+    """An instance, and the arguments that only its call takes, such as LPIPS's `normalize`."""
+    of_call = _names(getattr(kind, "forward", kind.__call__)) - _names(kind)
+    first = {key: value for key, value in arguments.items() if key not in of_call}
+    _refuse_unknown(kind, first, reference)
+    try:
+        return kind(**first), {key: arguments[key] for key in arguments if key in of_call}
+    except Exception as error:
+        raise UserError(f"making a {kind.__name__} raised {describe_error(error)}") from error
+
+
+def _names(function: Any) -> set[str]:
+    try:
+        return set(inspect.signature(function).parameters)
+    except (TypeError, ValueError):
+        return set()
 
 
 def _refuse_unknown(function: Any, arguments: dict[str, Any], reference: str) -> None:

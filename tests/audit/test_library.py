@@ -67,7 +67,7 @@ def test_what_is_given_is_what_runs_under_names_that_differ(greys):
         ({"descriptors": [3]}, "must be a function"),
         ({"descriptors": []}, "at least one descriptor"),
         ({"transformations": ["blurr"]}, "choose from gain"),
-        ({"transformations": [np.fliplr]}, "function(map, strength, rng)"),
+        ({"transformations": [lambda F, a, b, c: F]}, "function(map, strength, rng)"),
         ({"sample": 0}, "sample should be a whole number"),
         ({"negligible": -1}, "zero or positive"),
         ({"layers": ["layer1"]}, "need a model"),

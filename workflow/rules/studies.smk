@@ -35,7 +35,8 @@ def study_stage(name, function, needs, maps, threads):
         megabytes=4000,
         minutes=240,
         driver="specgate.blindspots.steps:in_shards",
-        reads={"maps": stored(maps)},
+        # A user's descriptor is first tried on whole maps, whichever ones it then measures.
+        reads={"maps": stored(maps)} | ({} if maps == "maps" else {"every": stored("maps")}),
         needs=lambda w: needs(STUDIES[w.study], w.descriptor),
     )
 

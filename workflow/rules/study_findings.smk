@@ -80,6 +80,7 @@ rule study_findings:
         findings=in_study("findings.nc"),
         table=in_study("maps.csv"),
         blind_spots=in_study("blind_spots.csv"),
+        strengths=in_study("strengths.csv"),
         layers=in_study("layers.csv"),
         summary=in_study("summary.txt"),
         pictures=directory(in_study("collisions")),

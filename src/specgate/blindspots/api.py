@@ -6,18 +6,24 @@ from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
-from specgate.blindspots.cases import Cases, as_transformation, built_in_for
+from specgate.blindspots.cases import (
+    Cases,
+    as_transformation,
+    built_in_for,
+    needs_pictures,
+    with_sets,
+)
 from specgate.blindspots.findings import Evidence, by_descriptor, summarize
 from specgate.blindspots.gathering import NetworkLayers, some_images
 from specgate.blindspots.inputs import InputStage
 from specgate.blindspots.responses import ResponseStage
 from specgate.blindspots.result import Audit
-from specgate.blindspots.stages import Rows, Stage, ValueStage, joined
-from specgate.descriptors.descriptor import DescriptorsLike
-from specgate.descriptors.group import Group, groups_of
-from specgate.descriptors.naming import by_name
+from specgate.blindspots.stages import ValueStage, run_stage
+from specgate.blindspots.views import View, are_pictures, examples, has_eight_bit_arrays, view_for
+from specgate.descriptors.descriptor import DescriptorLike, DescriptorsLike, as_descriptor
+from specgate.descriptors.group import Custom, Group, groups_of
+from specgate.descriptors.naming import by_name, is_built_in
 from specgate.errors import UserError
-from specgate.progress import progress
 from specgate.settings.studies import (
     BUILT_IN,
     INPUT_IMAGES,
@@ -70,9 +76,11 @@ def audit(
         0 to 1.
     descriptors : list or dict, optional
         Built-in names, functions, torch modules and `Descriptor`s; a dict names them. What is given
-        is what runs. The default is the built-in ones.
+        is what runs. The default is the built-in ones. Each of yours is tried first, to find how it
+        is called, and the result's `called` says what was found.
     transformations : list or dict, optional
-        Built-in names and `Transformation`s. The default is the built-in ones that suit the maps.
+        Built-in names, the set "photographic", functions of a picture and `Transformation`s. The
+        default is the built-in ones that suit the maps, or that set if a descriptor takes 8 bits.
     model, layers : optional
         A network as `specgate.features` takes it. `maps` are then its images, and the channels of
         `layers`, by default its main blocks, are audited. Its input is transformed as well.
@@ -116,15 +124,14 @@ def audit(
     """
     _check_numbers(sample, crop, seed, patch, input_images, negligible)
     chosen = by_name(BUILT_IN if descriptors is None else descriptors, "descriptor", PLACE_COLUMNS)
-    names, groups = list(chosen), groups_of(chosen)
+    chosen = {name: d if is_built_in(d) else as_descriptor(d) for name, d in chosen.items()}
     given = {} if transformations is None else by_name(transformations, "transformation", ["none"])
     named = {name: as_transformation(each, color) for name, each in given.items()}
-    wants_colour = color or any(group.color for group in groups)
+    wants_colour = color or any(group.color for group in groups_of(chosen))
     if isinstance(maps, Iterator):  # such as a glob
         maps = list(maps)
 
     notes: list[str] = []
-    inputs: list[xr.Dataset] = []
     if model is None:
         if layers is not None or preprocess is not None or device is not None:
             raise UserError("layers, preprocess and device need a model")
@@ -145,17 +152,46 @@ def audit(
         images = in_memory(some_images(sources.names, sources.read, input_images, seed), [])
         watched = NetworkLayers(network, layers, images.stored(0)[0], sources.tensors)
         every = _network_maps(watched, sources, notes)
-        on_input = Cases(named or built_in_for(images.index["colours"].values, color=True))
-        inputs = _run(InputStage(images, watched, groups, on_input))
 
     on_sample: list[str] = []
     drawn = in_memory(draw(every, on_sample, sample, crop, seed), on_sample)
-    cases = Cases(named or built_in_for(drawn.index["colours"].values, wants_colour))
-    values, responses = _run(ValueStage(every, groups)), _run(ResponseStage(drawn, groups, cases))
-    made = _metamers(drawn, groups, seed) if metamers else []
+    pictures = needs_pictures(named)
+    groups = _tried(chosen, View(pictures).every(every))
+    photographic = not named and any(g.eight_bit for g in groups) and are_pictures(drawn)
+    if photographic and has_eight_bit_arrays(every):
+        pictures, groups = True, _tried(chosen, View(pictures=True).every(every))
+
+    def cases_for(maps: IndexedMaps, color: bool, photographic: bool = False) -> Cases:
+        colours = maps.index["colours"].values
+        return Cases(with_sets(named, colours, color) or built_in_for(colours, color, photographic))
+
+    cases = cases_for(drawn, color or any(group.color for group in groups), photographic)
+    inputs = (
+        []
+        if model is None
+        else run_stage(InputStage(images, watched, groups, cases_for(images, True)))
+    )
+    views = [view_for(group, drawn, every, pictures) for group in groups]
+    values, responses, made = [], [], []
+    for view in dict.fromkeys(views):
+        own = [group for group, its in zip(groups, views, strict=True) if its == view]
+        values += run_stage(ValueStage(view.every(every), own))
+        responses += run_stage(ResponseStage(view.sample(drawn, every), own, cases, view))
+        made += _metamers(view.every(drawn), own, seed) if metamers else []
+    names = _in_order(chosen, groups)
     evidence = Evidence(*(by_descriptor(each, names) for each in (values, responses, inputs, made)))
-    findings, pictures = summarize(every.index, drawn, cases, evidence, negligible)
-    return Audit(findings, pictures, every.index, evidence.values)
+    findings, files = summarize(every, drawn, cases, evidence, negligible)
+    return Audit(findings, files, every.index, evidence.values)
+
+
+def _tried(chosen: Mapping[str, DescriptorLike], maps: IndexedMaps) -> list[Group]:
+    return groups_of(chosen, [] if all(map(is_built_in, chosen.values())) else examples(maps))
+
+
+def _in_order(chosen: Mapping[str, DescriptorLike], groups: list[Group]) -> list[str]:
+    """The names as they were given, with a dict's named numbers in its place."""
+    own = {group.caller.name: group.names for group in groups if isinstance(group, Custom)}
+    return [each for name in chosen for each in own.get(name, [name])]
 
 
 def _network_maps(layers: NetworkLayers, sources: Sources, notes: list[str]) -> IndexedMaps:
@@ -171,16 +207,7 @@ def _network_maps(layers: NetworkLayers, sources: Sources, notes: list[str]) -> 
 def _metamers(sample: IndexedMaps, groups: list[Group], seed: int) -> list[xr.Dataset]:
     from specgate.blindspots.metamers import MetamerStage  # whose solvers are slow to import
 
-    return _run(MetamerStage(sample, groups, seed))
-
-
-def _run(stage: Stage) -> list[xr.Dataset]:
-    """A dataset for each group. The workflow makes the same calls, in shards and on threads."""
-    parts: list[list[Rows]] = []
-    for batch in progress(stage.batches, stage.doing, stage.unit, len(stage.batches)):
-        parts.append(stage(batch, stage.read(batch)))
-    by_group = zip(*parts, strict=True)
-    return [stage.dataset(joined(rows), number) for number, rows in enumerate(by_group)]
+    return run_stage(MetamerStage(sample, groups, seed))
 
 
 def _check_numbers(

@@ -9,13 +9,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from specgate.descriptors.changing import Changer
 from specgate.descriptors.naming import is_built_in
 from specgate.errors import UserError, describe_error
-from specgate.numeric import EPS64, Floats, Maps, as_array, is_real
+from specgate.numeric import EPS64, Floats, Maps, is_real
+from specgate.settings.studies import PHOTOGRAPHIC_SET
 from specgate.sources.index import as_floats
 from specgate.state import silenced
-from specgate.transforms.catalogue import FOR_ANY_MAP, FOR_COLOUR, FOR_IMAGES, TRANSFORMATIONS
+from specgate.transforms.catalogue import (
+    FOR_ANY_MAP,
+    FOR_COLOUR,
+    FOR_IMAGES,
+    FOR_PHOTOGRAPHS,
+    FORMULAS,
+    PHOTOGRAPHIC,
+    TRANSFORMATIONS,
+)
 from specgate.transforms.colour import in_colour, luminance
+from specgate.transforms.photographic import NotAPicture
 from specgate.transforms.transformation import Transformation
 from specgate.usercode import load
 
@@ -49,6 +60,7 @@ class Cases:
 
     def __init__(self, transformations: Mapping[str, Transformation]) -> None:
         self.transformations = dict(transformations)
+        self._changers = {n: Changer(t) for n, t in transformations.items() if not _is_ours(t)}
         self._cases = [Case("none", 0)]
         for name, transformation in transformations.items():
             self._cases += [Case(name, strength) for strength in transformation.strengths]
@@ -69,10 +81,26 @@ class Cases:
         name, strength = self._cases[case]
         transformation = self.transformations[name]
         start = original.in_colour if transformation.color else original.map
-        G, failure = _apply(transformation, start, strength, original.seed)
+        if name in self._changers:
+            G, failure = _apply_theirs(self._changers[name], start, strength, original.seed)
+        else:
+            G, failure = _apply_ours(transformation, start, strength, original.seed)
         if G is None or G.ndim == original.map.ndim:
             return Changed(G, failure)
         return Changed(in_colour(G[None])[0] if G.ndim == 2 else with_ties(luminance(G)))
+
+    def unrepeatable(self, original: Original) -> list[str]:
+        """The user's transformations that give two results for one seed."""
+        last = {each.transformation: case for case, each in enumerate(self._cases)}
+        twice = {n: [self.apply(last[n], original).map for _ in range(2)] for n in self._changers}
+        made = {n: (a, b) for n, (a, b) in twice.items() if a is not None and b is not None}
+        return [name for name, both in made.items() if not np.array_equal(*both, equal_nan=True)]
+
+    def formulas(self) -> list[str]:
+        """Of each transformation; empty for a user's."""
+        known = {TRANSFORMATIONS[name].function: text for name, text in FORMULAS.items()}
+        own = self.transformations.items()
+        return ["" if name in self._changers else known[each.function] for name, each in own]
 
     def coordinates(self) -> dict[str, Any]:
         names, strengths = zip(*self._cases, strict=True)
@@ -85,34 +113,58 @@ class Cases:
         }
 
 
-def built_in_for(colours: NDArray[np.integer[Any]], color: bool) -> dict[str, Transformation]:
+def built_in_for(
+    colours: NDArray[np.integer[Any]], color: bool, photographic: bool = False
+) -> dict[str, Transformation]:
     """The built-in transformations that suit maps with these numbers of colours."""
-    suitable = dict(FOR_ANY_MAP)
-    if colours.all():
+    suitable = dict(PHOTOGRAPHIC if photographic else FOR_ANY_MAP)
+    if colours.all() and not photographic:
         suitable |= FOR_IMAGES
     if color and (colours == 3).any():
         suitable |= FOR_COLOUR
     return suitable
 
 
+def with_sets(
+    named: Mapping[str, Any], colours: NDArray[np.integer[Any]], color: bool
+) -> dict[str, Transformation]:
+    """With the members of the photographic set in place of its name."""
+    every: dict[str, Transformation] = {}
+    for name, each in named.items():
+        if isinstance(each, str):
+            every = every | built_in_for(colours, color, photographic=True) | every
+        else:
+            every[name] = each
+    return every
+
+
+def needs_pictures(named: Mapping[str, Any]) -> bool:
+    """Whether any is of the photographic set alone, for which 8 bits have white at 255."""
+    theirs = [each.function for each in FOR_PHOTOGRAPHS.values()]
+    return any(isinstance(each, str) or each.function in theirs for each in named.values())
+
+
 def as_transformation(
     given: Any, color: bool = False, files: Mapping[str, Path] | None = None
-) -> Transformation:
-    """A built-in name, FILE.py:NAME, a function or a `Transformation`.
+) -> Transformation | str:
+    """A built-in name, FILE.py:NAME, a function or a `Transformation`. A set stays a name.
 
     With `color`, a user's gets colour. `files` is that of `usercode.load`.
     """
     if isinstance(given, str) and not is_built_in(given):
         given = load(given, files)
     if isinstance(given, str):
+        if given == PHOTOGRAPHIC_SET:
+            return given
         if given not in TRANSFORMATIONS:
-            choice = ", ".join(TRANSFORMATIONS)
+            choice = f"{', '.join(TRANSFORMATIONS)} and the set {PHOTOGRAPHIC_SET}"
             raise UserError(f"no transformation is called {given!r}; choose from {choice}")
         return TRANSFORMATIONS[given]
     transformation = given if isinstance(given, Transformation) else Transformation(given)
-    if color and not _is_ours(transformation):
-        return replace(transformation, color=True)
-    return transformation
+    if _is_ours(transformation):
+        return transformation
+    Changer(transformation)  # which refuses one that it cannot call, before any work
+    return replace(transformation, color=True) if color else transformation
 
 
 def differs(G: Floats, F: Floats, magnitude: float) -> bool:
@@ -147,14 +199,18 @@ def _is_ours(transformation: Transformation) -> bool:
     return any(transformation.function is own.function for own in TRANSFORMATIONS.values())
 
 
-def _apply(transformation: Transformation, F: Floats, strength: float, seed: int) -> Changed:
-    rng = np.random.default_rng(seed)
-    if _is_ours(transformation):
+def _apply_ours(transformation: Transformation, F: Floats, strength: float, seed: int) -> Changed:
+    try:
         with np.errstate(all="ignore"):
-            return Changed(transformation.function(F, strength, rng))
+            return Changed(transformation.function(F, strength, np.random.default_rng(seed)))
+    except NotAPicture as error:
+        return Changed(None, str(error))
+
+
+def _apply_theirs(changer: Changer, F: Floats, strength: float, seed: int) -> Changed:
     try:
         with silenced():
-            G = as_array(transformation.function(F.copy(), strength, rng))
+            G = changer(F, strength, seed)
     except (Exception, SystemExit) as error:
         return Changed(None, f"the transformation raised {describe_error(error)}")
     if not (is_real(G.dtype) and G.size and G.ndim >= 2 and G.shape[2:] in ((), (3,))):

@@ -16,15 +16,23 @@ from specgate.blindspots.verdicts import Cell
 from specgate.numeric import Floats
 from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import as_floats, describe
+from specgate.transforms.forms import is_picture
 
 PAIRS = ("transformed", "found")
 CLOSE = 0.01  # two maps' values count as the same within this share of the spread
 MOST_COMPARED = 1000
 LONGEST_COMPARED = 64  # longer vectors do not meet by chance
-LEAST_UNLIKENESS = 0.05
+LEAST_UNLIKENESS = 0.3
+VISIBLE = 0.1  # the contrast from which a picture's pattern is plain to see, with white at 1
+NOT_SOUGHT = {
+    "metric": "for a metric of two images",
+    "distance": "under a distance of its own",
+    "long": f"for vectors of over {LONGEST_COMPARED} numbers",
+    "one": "with only one map",
+}
 
 SIDE = 96  # of a thumbnail
-Pictures = dict[str, NDArray[np.uint8]]  # by file name
+Pictures = dict[str, NDArray[Any]]  # by file name: previews in .png, and exact arrays in .npy
 
 
 class Collision(NamedTuple):
@@ -38,8 +46,9 @@ class Collision(NamedTuple):
 
 
 class CollisionFinder:
-    def __init__(self, sample: IndexedMaps, cases: Cases) -> None:
-        self._sample, self._cases = sample, cases
+    def __init__(self, sample: IndexedMaps, cases: Cases, unrepeatable: list[str]) -> None:
+        """The `unrepeatable` transformations cannot be made again to be shown."""
+        self.sample, self._cases, self._unrepeatable = sample, cases, unrepeatable
         self._compared = np.arange(sample.count)[:: -(-sample.count // MOST_COMPARED)]
         every = looks(
             np.concatenate([on_grid(as_floats(sample.stored(m))) for m in self._compared])
@@ -52,33 +61,53 @@ class CollisionFinder:
         """A map with a transformed copy of it, and two maps as they are, where there are such."""
         if all(cell.verdict == "fails" for cell in cells.values()):
             return {}
-        found = [_transformed(responses, cells), self._by_chance(responses, scale)]
+        blind = [name for name, cell in cells.items() if cell.verdict == "invariant"]
+        blind = [name for name in blind if name not in self._unrepeatable]
+        # Two dark or faint pictures look alike, whatever their patterns are.
+        is_shown = (self.sample.index["colours"].values > 0) & (responses["magnitude"].values <= 1)
+        visible = np.where(is_shown, np.minimum(1, responses["contrast"].values / VISIBLE), 1)
+        found = [
+            _transformed(responses, blind, visible),
+            self._by_chance(responses, scale, visible),
+        ]
         return {pair: each for pair, each in zip(PAIRS, found, strict=True) if each}
 
-    def pictures(self, collision: Collision, color: bool) -> list[NDArray[np.uint8]]:
-        """Both members at full size, as the descriptor saw them."""
-        index, maps = self._sample.index, []
+    def members(self, collision: Collision, color: bool) -> list[Floats]:
+        """Both, exactly as the descriptor's value was found from them."""
+        maps = []
         for position, case in ((collision.first, 0), (collision.second, collision.case)):
-            stored, seed = self._sample.stored(position), int(index["seed"].values[position])
-            changed = self._cases.apply(case, Original(stored, seed, color))
-            maps.append(np.zeros((2, 2)) if changed.map is None else changed.map)
-        are_images = index["colours"].values[[collision.first, collision.second]].all()
-        in_range = all(F.min() >= 0 and F.max() <= 1 for F in maps)
-        return [eight_bit(F, stretch=not (are_images and in_range)) for F in maps]
+            seed = int(self.sample.index["seed"].values[position])
+            changed = self._cases.apply(case, Original(self.sample.stored(position), seed, color))
+            maps.append(np.full((2, 2), np.nan) if changed.map is None else changed.map)
+        return maps
 
-    def _by_chance(self, responses: xr.Dataset, scale: Scale) -> Collision | None:
+    def _by_chance(self, responses: xr.Dataset, scale: Scale, visible: Floats) -> Collision | None:
         compared = self._compared
         values = responses["value"].values[compared, 0]
-        if "between" in responses or responses.sizes.get("feature", 0) > LONGEST_COMPARED:
+        if why_not_sought(responses):
             return None
         points = responses["vector"][compared].values if "vector" in responses else values[:, None]
         distance = np.array([np.hypot.reduce(abs(points - point), axis=1) for point in points])
         close = CLOSE * scale.spread if scale.spread > 0 else scale.tolerance.max()
-        if not (best := _most_unlike(self._unlikeness, distance <= close)):
+        scores = self._unlikeness * np.maximum.outer(visible[compared], visible[compared])
+        if not (best := _most_unlike(scores, distance <= close)):
             return None
         first, second = best
         both = (values[first], values[second])
         return Collision(compared[first], compared[second], 0, both, distance[best])
+
+
+def why_not_sought(responses: xr.Dataset) -> str:
+    """Why no two maps are compared as they are; or "" if they are."""
+    if "between" in responses:
+        return NOT_SOUGHT["metric" if responses.attrs["returns"] == "metric" else "distance"]
+    if responses.sizes.get("feature", 0) > LONGEST_COMPARED:
+        return NOT_SOUGHT["long"]
+    return NOT_SOUGHT["one"] if responses.sizes["map"] < 2 else ""
+
+
+def exact_name(preview: str) -> str:
+    return preview.removesuffix(".png") + ".npy"
 
 
 def eight_bit(F: Floats, stretch: bool) -> NDArray[np.uint8]:
@@ -89,11 +118,11 @@ def eight_bit(F: Floats, stretch: bool) -> NDArray[np.uint8]:
     return np.round(255 * F).astype(np.uint8)
 
 
-def _transformed(responses: xr.Dataset, cells: Mapping[str, Cell]) -> Collision | None:
-    blind = [name for name, cell in cells.items() if cell.verdict == "invariant"]
+def _transformed(responses: xr.Dataset, blind: list[str], visible: Floats) -> Collision | None:
     change, value = responses["change"].values, responses["value"].values
     same = np.isin(responses["transformation"].values, blind) & np.isfinite(change)
-    if not (best := _most_unlike(responses["unlikeness"].values, same)):
+    same &= responses["tie_change"].values == 0
+    if not (best := _most_unlike(responses["unlikeness"].values * visible[:, None], same)):
         return None
     position, case = best
     return Collision(position, position, case, (value[position, 0], value[best]), change[best])
@@ -106,12 +135,12 @@ def _most_unlike(scores: Floats, allowed: NDArray[np.bool_]) -> tuple[int, int] 
 
 
 def gallery(
-    finder: CollisionFinder,
-    sample: xr.Dataset,
+    finders: Mapping[str, CollisionFinder],
+    responses: Mapping[str, xr.Dataset],
     collisions: Mapping[str, Mapping[str, Collision]],
-    in_colour: list[bool],
 ) -> tuple[xr.Dataset, Pictures]:
-    """`collisions` has each descriptor's pairs, and `in_colour` says which were shown colour."""
+    """`collisions` has each descriptor's pairs."""
+    in_colour = [bool(own.attrs["color"]) for own in responses.values()]
     shape = (len(collisions), len(PAIRS), 2)
     thumbnail = np.zeros((*shape, SIDE, SIDE, 3), np.uint8)
     value, change = np.full(shape, np.nan), np.full(shape[:2], np.nan)
@@ -123,9 +152,18 @@ def gallery(
             at = (d, PAIRS.index(pair))
             position[at], case[at] = (collision.first, collision.second), collision.case
             value[at], change[at] = collision.values, collision.change
-            for member, picture in enumerate(finder.pictures(collision, in_colour[d])):
+            sample, maps = (
+                finders[name].sample.index,
+                finders[name].members(collision, in_colour[d]),
+            )
+            in_eight_bits = bool(responses[name].attrs["eight_bit"])
+            are_images = in_eight_bits or sample["colours"].values[position[at]].all()
+            stretch = not (are_images and all(map(is_picture, maps)))
+            for member, F in enumerate(maps):
+                picture = eight_bit(F, stretch)
                 file[at][member] = f"{d + 1}-{_file_stem(name)}-{pair}-{'ab'[member]}.png"
                 pictures[file[at][member]] = picture
+                pictures[exact_name(file[at][member])] = picture if in_eight_bits else F
                 thumbnail[at][member] = _thumbnail(picture)
                 source[at][member] = describe(sample, position[at][member])
     dims = ("descriptor", "pair", "member")
@@ -138,6 +176,7 @@ def gallery(
         "collision_case": (dims[:2], case),
         "collision_source": (dims, source),
         "collision_file": (dims, file),
+        "collision_not_sought": ("descriptor", list(map(why_not_sought, responses.values()))),
     }
     return xr.Dataset(variables, {"pair": list(PAIRS)}), pictures
 

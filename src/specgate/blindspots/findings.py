@@ -10,10 +10,14 @@ import pandas as pd
 import xarray as xr
 
 from specgate.blindspots import layers, notes
-from specgate.blindspots.cases import Cases
+from specgate.blindspots.cases import Cases, Original
 from specgate.blindspots.collisions import CollisionFinder, Pictures, gallery
 from specgate.blindspots.scale import Scale, scale_of, standard_deviation
-from specgate.blindspots.verdicts import THRESHOLD, Cell, verdicts
+from specgate.blindspots.strengths import by_strength
+from specgate.blindspots.ties import without_ties
+from specgate.blindspots.verdicts import THRESHOLD, Cell, verdicts, why_unrepeatable
+from specgate.blindspots.views import View
+from specgate.errors import UserError
 from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import Status, describe
 
@@ -25,6 +29,16 @@ LONG_NAMES = {
     "transformation": "transformation",
     "unit": "what the transformation's strength measures",
     "caveat": "what must be said with any claim of blindness to it",
+    "formula": "the transformation of a map F at strength s; empty for a user's",
+    "called": "how the descriptor was called",
+    "own": "whether it is the user's, rather than a built-in one",
+    "sampled": "the number of maps that were transformed for it",
+    "strength_pixel_change": "median over maps of the root mean square change of the pixels",
+    "strength_median_effect": "median effect at this strength, with rounding counted as none",
+    "strength_low": "lower end of its 95% interval over sources",
+    "strength_high": "upper end of its 95% interval over sources",
+    "strength_recognized": "share of changed maps whose nearest sampled original is their own",
+    "collision_not_sought": "why no two maps were compared as they are",
     "kind": "the case's transformation",
     "strength": "the case's strength",
     "verdict": "invariant, sensitive or fails",
@@ -73,6 +87,7 @@ LONG_NAMES = {
     "input_turned_flat": "maps that turned flat at some strength",
     "input_maps": "the layer's maps on the images whose input was changed",
     "channel_effect": "median over images of the effect of changing the input",
+    "channel_own_effect": "the same, in the channel's own spread across the images",
     "channel_layer": "the channel's layer",
     "channel_number": "the channel's position in its layer",
 }
@@ -89,40 +104,51 @@ class Evidence(NamedTuple):
 
 def by_descriptor(groups: Iterable[xr.Dataset], order: Sequence[str] = ()) -> ByDescriptor:
     """The datasets of groups of descriptors, taken apart."""
-    found = {
-        str(name): group.isel(descriptor=position)
-        for group in groups
-        for position, name in enumerate(group["descriptor"].values)
-    }
+    found = {}
+    for group in groups:
+        for position, name in enumerate(map(str, group["descriptor"].values)):
+            if name in found:
+                raise UserError(f"two descriptors, or their named numbers, are called {name!r}")
+            found[name] = group.isel(descriptor=position)
     return {name: found[name] for name in order} if order and found else found
 
 
 def summarize(
-    index: xr.Dataset, sample: IndexedMaps, cases: Cases, evidence: Evidence, negligible: float
+    maps: IndexedMaps, sample: IndexedMaps, cases: Cases, evidence: Evidence, negligible: float
 ) -> tuple[xr.Dataset, Pictures]:
-    """The findings, and the pictures of their collisions. `index` is that of all maps."""
-    values, responses, inputs, metamers = evidence
+    """The findings, and the pictures of their collisions."""
+    index, (values, responses, inputs, metamers) = maps.index, evidence
+    responses = {name: without_ties(own) for name, own in responses.items()}
     scales = {name: scale_of(own) for name, own in responses.items()}
-    name_of = partial(describe, sample.index)
-    rows = {n: verdicts(responses[n], scales[n], negligible, name_of) for n in responses}
+    views = {name: View.of(own) for name, own in responses.items()}
+    samples = {view: view.sample(sample, maps) for view in views.values()}
+    indexes = {name: samples[view].index for name, view in views.items()}
+    name_of = {name: partial(describe, own) for name, own in indexes.items()}
+    rows = {n: verdicts(responses[n], scales[n], negligible, name_of[n]) for n in responses}
+    random = {n for n in rows if why_unrepeatable(responses[n], scales[n], name_of[n])}
 
-    finder = CollisionFinder(sample, cases)
-    collisions = {name: finder.find(responses[name], rows[name], scales[name]) for name in rows}
-    in_colour = [bool(own.attrs["color"]) for own in responses.values()]
-    shown, pictures = gallery(finder, sample.index, collisions, in_colour)
+    unrepeatable = cases.unrepeatable(Original(next(iter(samples.values())).stored(0), 0, False))
+    by_view = {view: CollisionFinder(own, cases, unrepeatable) for view, own in samples.items()}
+    finders = {name: by_view[view] for name, view in views.items()}
+    collisions = {n: finders[n].find(responses[n], rows[n], scales[n]) for n in rows}
+    shown, pictures = gallery(finders, responses, collisions)
 
     table = pd.DataFrame({name: own["value"].values for name, own in values.items()})
     table = table[index["status"].values == Status.USABLE].replace(np.inf, np.nan)
     layer_names = index["layer_name"].values.tolist()
     parts = [
-        _matrix(responses, scales, rows),
+        _matrix(responses, scales, rows).assign_coords(
+            formula=("transformation", cases.formulas())
+        ),
+        by_strength(responses, scales, indexes, random),
         shown,
         _agreement(table, responses, scales),
         layers.distributions(index, table),
-        layers.map_effects(layer_names, sample.index, responses, list(scales.values())),
+        layers.map_effects(layer_names, indexes, responses, list(scales.values())),
     ]
     said = [*notes.on_maps(index, sample.index)]
-    said += notes.on_descriptors(index, sample.index, responses, scales, rows)
+    said += notes.on_descriptors(index, indexes, responses, scales, rows)
+    said += notes.on_transformations(unrepeatable)
     if inputs:
         parts.append(layers.input_effects(inputs))
         said += notes.on_input(next(iter(inputs.values())))
@@ -160,6 +186,9 @@ def _matrix(
             **{key: (("descriptor", "transformation"), each) for key, each in cells.items()},
             "mean_change": (("descriptor", "case"), curves),
             "returns": ("descriptor", [own.attrs["returns"] for own in responses.values()]),
+            "called": ("descriptor", [own.attrs["called"] for own in responses.values()]),
+            "own": ("descriptor", [bool(own.attrs["own"]) for own in responses.values()]),
+            "sampled": ("descriptor", [own.sizes["map"] for own in responses.values()]),
             "spread": ("descriptor", [scale.spread for scale in every]),
             "scale": ("descriptor", [scale.unit for scale in every]),
             "noise": ("descriptor", [scale.tolerance.max() / THRESHOLD for scale in every]),

@@ -25,6 +25,7 @@ from specgate.sources.sample import draw, in_patches
 if TYPE_CHECKING:
     from specgate.networks.network import Network
 
+MOST_NAMED = 5
 LARGEST_SIDE = 1024  # of an image that is transformed as a network's input
 
 
@@ -63,7 +64,17 @@ class NetworkLayers:
 
     def noted_batches(self, images: Iterable[Batch], notes: list[str]) -> Iterator[Batch]:
         """`batches`, after which `notes` gains what the network has to say of them."""
-        yield from self.batches(images)
+        flat = []
+        for image in images:
+            if (image.values == image.values[0, 0, 0]).all():
+                flat.append(image.source)
+            yield from self.batches([image])
+        if flat:
+            more = f"; and {len(flat) - MOST_NAMED:,} more" if len(flat) > MOST_NAMED else ""
+            notes.append(
+                "Flat pictures, whose maps show only the network's own padding and biases: "
+                f"{'; '.join(flat[:MOST_NAMED])}{more}. They are not transformed as its input."
+            )
         notes += [*self.network.notes, *self.network.warnings]
 
     def _input(self, image: Maps) -> Any:

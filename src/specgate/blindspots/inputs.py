@@ -136,4 +136,4 @@ class _LayerChanges:
 
 def _is_number(group: Group, answers: Sequence[Maps | None]) -> bool:
     plain = not (group.reference or group.own_distance)
-    return plain and all(answer is None or answer.size == 1 for answer in answers)
+    return plain and all(each is None or each.size == len(group.names) for each in answers)

@@ -51,7 +51,10 @@ class MetamerStage:
         made = []
         for group in self.groups:
             pair = self._pair(stored, group.color)
-            each = [self._construct(descriptor, *pair) for descriptor in group.descriptors]
+            if group.can_fail:  # one function, though it may return several named numbers
+                each = [self._construct(group.descriptors[0], *pair)] * len(group.names)
+            else:
+                each = [self._construct(descriptor, *pair) for descriptor in group.descriptors]
             rows = {key: np.array([[found[key] for found in each]]) for key in VARIABLES}
             made.append(rows | {"map": np.array([batch])})
         return made

@@ -12,6 +12,7 @@ from specgate.blindspots.verdicts import Cell
 from specgate.descriptors.precision import allowance
 from specgate.numeric import EPS32, EPS64
 from specgate.sources.index import Status, describe
+from specgate.transforms.colour import GREY_IN_WORDS
 from specgate.wording import counted, listed
 
 MOST_NAMED = 5
@@ -32,7 +33,7 @@ def on_maps(index: xr.Dataset, sample: xr.Dataset) -> Iterator[str]:
 
 def on_descriptors(
     index: xr.Dataset,
-    sample: xr.Dataset,
+    samples: Mapping[str, xr.Dataset],
     responses: Mapping[str, xr.Dataset],
     scales: Mapping[str, Scale],
     rows: Mapping[str, Mapping[str, Cell]],
@@ -41,10 +42,12 @@ def on_descriptors(
     grey = [name for name in responses if not responses[name].attrs["color"]]
     if grey and (index["colours"].values == 3).any():
         whom = "every descriptor" if len(grey) == len(responses) else listed(grey)
-        yield f"Colour was turned to grey (0.2126 R + 0.7152 G + 0.0722 B) for {whom}."
+        yield f"Colour was turned to grey ({GREY_IN_WORDS}) for {whom}."
 
-    peaks = next(iter(responses.values()))["magnitude"].values
-    if (peak := peaks[sample["colours"].values > 0].max(initial=0)) > 2:
+    peaks = (
+        own["magnitude"].values[samples[n]["colours"].values > 0] for n, own in responses.items()
+    )
+    if (peak := max(each.max(initial=0) for each in peaks)) > 2:
         yield (
             f"The pictures keep their own values, up to {peak:g}, and descriptors get them as "
             "floats. Scale them first for one that expects white at 1, as scikit-image's do."
@@ -68,6 +71,14 @@ def on_descriptors(
         ],
     }
     yield from (f"{remark}: {listed(names)}." for remark, names in remarks.items() if names)
+
+
+def on_transformations(unrepeatable: list[str]) -> Iterator[str]:
+    if unrepeatable:
+        yield (
+            f"Not repeatable, so another run gives other numbers: {listed(unrepeatable)}. "
+            "Take (map, strength, rng), and draw from rng."
+        )
 
 
 def on_failures(index: xr.Dataset, values: xr.Dataset) -> str:

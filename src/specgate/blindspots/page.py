@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 from PIL import Image
 
 from specgate.blindspots import summary, tables, words
+from specgate.blindspots.collisions import exact_name
 from specgate.provenance.records import Record
 from specgate.report.html import render
 from specgate.store import open_dataset
@@ -17,6 +19,7 @@ from specgate.store import open_dataset
 NAMES = {
     "table": "maps.csv",
     "blind_spots": "blind_spots.csv",
+    "strengths": "strengths.csv",
     "layers": "layers.csv",
     "summary": "summary.txt",
     "pictures": "collisions",
@@ -48,7 +51,8 @@ def write_page(
         notes=[*words.notes(findings), *filter(None, [skipped])],
         words=words,
         summary=summary,
-        most_reactive=tables.most_reactive,
+        strengths=tables.strengths(findings),
+        exact_name=exact_name,
     )
 
 
@@ -61,8 +65,12 @@ def write_findings(
 ) -> None:
     tables.write_values(paths["table"], index, values)
     tables.write(paths["blind_spots"], tables.blind_spots(findings))
+    tables.write(paths["strengths"], tables.strengths(findings))
     tables.write(paths["layers"], tables.layers(findings))
     paths["summary"].write_text(summary.summary(findings) + "\n", "utf-8", "backslashreplace")
     paths["pictures"].mkdir(exist_ok=True)
     for name, picture in pictures.items():
-        Image.fromarray(picture).save(paths["pictures"] / name, compress_level=1)
+        if name.endswith(".npy"):
+            np.save(paths["pictures"] / name, picture)
+        else:
+            Image.fromarray(picture).save(paths["pictures"] / name, compress_level=1)

@@ -2,15 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 
 from specgate.descriptors.naming import by_name, is_built_in, prefixed
+from specgate.errors import UserError
 from specgate.networks.planning import plan_model
 from specgate.provenance.needs import Needs, plan_code
 from specgate.settings import Settings
-from specgate.settings.studies import PLACE_COLUMNS, TRANSFORMATIONS, Study
+from specgate.settings.studies import (
+    FOR_PHOTOGRAPHS,
+    PHOTOGRAPHIC_SET,
+    PLACE_COLUMNS,
+    TRANSFORMATIONS,
+    Study,
+)
 from specgate.sources.listing import Listing, list_pictures, list_sources
 
+IN_PACKAGE = "package://"
 BUILT_IN_GROUP = "built-in"  # no function can have this name
 # Each figure, and the module in figures/ whose function of that name draws it.
 FIGURES = {
@@ -42,15 +51,17 @@ class StudyPlan:
 
     @cached_property
     def listing(self) -> Listing:
-        sources = [self.settings.locate(source) for source in self.study.sources]
+        sources = list(map(self._locate, self.study.sources))
         list_them = list_pictures if self.study.model else list_sources
         return list_them(sources, Path(self.settings.results_dir)) if sources else Listing()
 
     @cached_property
     def groups(self) -> dict[str, str]:
         """The descriptors that are measured in one job: all built-in ones, or one of the user's."""
-        taken = [*PLACE_COLUMNS, *self.study.built_in]
-        return {BUILT_IN_GROUP: ""} | _named(self.study.custom, taken)
+        study = self.study
+        taken = [*PLACE_COLUMNS, *study.built_in, *study.named_descriptors]
+        built_in = {BUILT_IN_GROUP: ""} if study.built_in else {}
+        return built_in | _named(study.custom, taken) | study.named_descriptors
 
     @property
     def stages(self) -> list[str]:
@@ -81,10 +92,12 @@ class StudyPlan:
         return Needs({"size": self.study.sample, "crop": self.study.crop, "seed": self.study.seed})
 
     def values(self, group: str) -> Needs:
+        # For the photographic set, an 8-bit array is a picture.
+        pictures = bool(set(self.study.transformations) & {PHOTOGRAPHIC_SET, *FOR_PHOTOGRAPHS})
         if group == BUILT_IN_GROUP:
-            return Needs({"descriptors": {"built_in": self.study.built_in}})
+            return Needs({"descriptors": {"built_in": self.study.built_in, "pictures": pictures}})
         reference, code = plan_code(self.groups[group], self.settings)
-        own = {"name": group, "reference": reference}
+        own = {"name": group, "reference": reference, "pictures": pictures}
         return code.as_role("descriptor") | Needs({"descriptors": own})
 
     def responses(self, group: str) -> Needs:
@@ -99,6 +112,16 @@ class StudyPlan:
     def findings(self) -> Needs:
         return self._transformations | Needs({"negligible": self.study.negligible})
 
+    def _locate(self, source: str) -> Path:
+        """A path, or package://NAME/PATH for a file that comes with an installed package."""
+        if not source.startswith(IN_PACKAGE):
+            return self.settings.locate(source)
+        package, _, inside = source.removeprefix(IN_PACKAGE).partition("/")
+        found = find_spec(package) if package.isidentifier() else None
+        if not (found and found.submodule_search_locations):
+            raise UserError(f"{source} needs the package {package}, which is not installed")
+        return Path(next(iter(found.submodule_search_locations)), inside)
+
     @property
     def _sources(self) -> Needs:
         return Needs(files=self.listing.files).as_role("sources")
@@ -108,7 +131,11 @@ class StudyPlan:
         given = self.study.transformations
         references = [text for text in given if not is_built_in(text)]
         needs, own = Needs(), []  # pairs, since the order of a spec's keys is not kept
-        for name, text in _named(references, ["none", *TRANSFORMATIONS]).items():
+        # A function keeps its name, unless a transformation that may run beside it has that too.
+        taken = {"none", *TRANSFORMATIONS}
+        if PHOTOGRAPHIC_SET not in given:
+            taken -= set(FOR_PHOTOGRAPHS) - set(given)
+        for name, text in _named(references, sorted(taken)).items():
             reference, code = plan_code(text, self.settings)
             needs |= code.as_role(f"transformation {name}")
             own.append((name, reference))

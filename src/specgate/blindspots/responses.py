@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby, islice
 
 import numpy as np
@@ -11,21 +12,34 @@ import xarray as xr
 from specgate.blindspots import probes
 from specgate.blindspots.cases import Cases, Changed, Original, differs
 from specgate.blindspots.likeness import looks, on_grid, unlikeness
+from specgate.blindspots.recognition import Originals, can_recognize
 from specgate.blindspots.stages import Rows, as_dataset
-from specgate.descriptors.group import Group, Readings
+from specgate.blindspots.ties import TieCheck
+from specgate.blindspots.views import View
+from specgate.descriptors.answers import Answer, is_whole
+from specgate.descriptors.group import Custom, Group, Readings
 from specgate.descriptors.precision import output_eps
 from specgate.numeric import EPS64, Floats, Maps
 from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import as_floats
 from specgate.transforms.corruptions import contrast
+from specgate.transforms.geometry import resampled, same_proportions
 
 # Cases of one shape are stacked, so that they cost few calls. That is a copy, which pays only for
 # small maps unless a descriptor takes batches.
 BLOCK_VALUES, SMALL_BLOCK_VALUES = 2**19, 2**16
 MOST_TRIED = 8
+OUT_OF_RANGE = (
+    '. Those values leave the range from 0 to 1, so try transformations="photographic" '
+    "(--transformation photographic)"
+)
 VARIABLES = {
     "value": (("case", "descriptor"), "the descriptor's value, or a vector's norm"),
     "change": (("case", "descriptor"), "its distance from the first case; inf for another shape"),
+    "untied_change": (("case", "descriptor"), "what is left of a change that ties caused"),
+    "recognized": (("case",), "whether the nearest original is the map's own"),
+    "pixel_change": (("case",), "the root mean square change of the pixels"),
+    "answer_size": ((), "what rounds in the answer, in units of its distance; 0 for whole numbers"),
     "changed": (("case",), "whether the transformation changed the map"),
     "flat": (("case",), "whether the transformed map is flat"),
     "unlikeness": (("case",), "how unlike the map the transformed one looks"),
@@ -37,7 +51,7 @@ VARIABLES = {
     "size": ((), "the number of values in the map"),
     "vector": (("feature",), "the descriptor's answer, if it has the usual length"),
     "component_change": (("case",), "the largest relative change of one number of a vector"),
-    "between": ((), "the descriptor's distance between this map and another"),
+    "between": (("descriptor",), "the descriptor's distance between this map and another"),
 }
 
 
@@ -46,11 +60,22 @@ class ResponseStage:
 
     doing, unit = "transforming", "map"
 
-    def __init__(self, sample: IndexedMaps, groups: Sequence[Group], cases: Cases) -> None:
-        self.maps, self.groups, self.cases = sample, groups, cases
+    def __init__(
+        self, sample: IndexedMaps, groups: Sequence[Group], cases: Cases, view: View
+    ) -> None:
+        """The `sample` is in this `view` already."""
+        self.maps, self.groups, self.cases, self._view = sample, groups, cases, view
         self.batches = range(sample.count)
         self._seeds = sample.index["seed"].values.tolist()
-        self._lengths = [self._usual_length(group) for group in groups]
+        self._lengths = [1] * len(groups)
+        self._ties: dict[int, TieCheck] = {}
+        self._earliest: dict[tuple[int, int], Readings] = {}  # by group and map
+        self._originals: dict[int, Originals] = {}
+        for number, group in enumerate(groups):
+            if isinstance(group, Custom):
+                self._prepare(number, group)
+        limits = {color: _limits(sample, color) for color in {group.color for group in groups}}
+        self._called = [self._in_words(group, limits[group.color]) for group in groups]
 
     def read(self, batch: int) -> Maps:
         return self.maps.stored(batch)
@@ -76,7 +101,14 @@ class ResponseStage:
             descriptor=("descriptor", group.names, {"long_name": "descriptor"}),
             probe=("probe", list(probes.PROBES), {"long_name": "probe"}),
             **self.cases.coordinates(),
-        ).assign_attrs(returns=kind, color=int(group.color))
+        ).assign_attrs(
+            {key: int(value) for key, value in self._view._asdict().items()},
+            returns=kind,
+            color=int(group.color),
+            own=int(group.can_fail),
+            eight_bit=int(group.eight_bit),
+            called=self._called[number],
+        )
 
     def _respond(
         self, position: int, stored: Maps, color: bool, numbers: list[int]
@@ -91,11 +123,16 @@ class ResponseStage:
             "size": np.array(F.size),
             "changed": np.zeros(count, bool),
             "flat": np.zeros(count, bool),
+            "pixel_change": np.full(count, np.nan),
+            "leaves_range": np.zeros(count, bool),
         }
         failure = np.full(count, "", object)
         changed = (self.cases.apply(case, original) for case in range(count))
         keep = probes.is_probed(position, self.maps.count)
-        tallies = {n: _Tally(self.groups[n], F, count, keep) for n in numbers}
+        tallies = {
+            n: _Tally(self.groups[n], F, count, keep, self._recognizer(n, position))
+            for n in numbers
+        }
         batched = any(self.groups[number].takes_batches for number in numbers)
         most = BLOCK_VALUES if batched else SMALL_BLOCK_VALUES
         for cases, block in _in_blocks(_evidence(changed, F, shared, failure), most):
@@ -106,7 +143,12 @@ class ResponseStage:
         shared["unlikeness"] = unlikeness(look @ look[0])
         rows = {}
         for number, tally in tallies.items():
-            rows[number] = shared | tally.rows(failure) | self._of_the_map(number, position, tally)
+            own = tally.rows(failure, shared["leaves_range"])
+            if ties := self._ties.get(number):
+                own["untied_change"] = ties.untied(
+                    stored, original.seed, F, tally.first, own["change"]
+                )
+            rows[number] = shared | own | self._of_the_map(number, position, tally)
         return rows
 
     def _of_the_map(self, number: int, position: int, tally: "_Tally") -> Rows:
@@ -116,8 +158,13 @@ class ResponseStage:
         repeated = group(tally.F[None]) if probes.is_repeated(*at) else None
         probed = probes.read_probes(group, tally.F) if probes.is_probed(*at) else None
         rows = {"probe_change": probes.probe_changes(group, first, repeated, probed)}
+        if earliest := self._earliest.get((number, position)):  # from before it had seen any case
+            repeats = rows["probe_change"][0]
+            np.fmax(repeats, group.changes(earliest, first)[0], out=repeats)
+        if group.can_fail:
+            rows["answer_size"] = np.array(_answer_size(group, first))
         if group.reference or group.own_distance:
-            rows["between"] = np.array(self._between(group, position, tally.F, first))
+            rows["between"] = self._between(group, position, tally.F, first)
         elif length > 1:
             (answer,) = first.answers
             rows["vector"] = np.full(length, np.nan)
@@ -128,37 +175,71 @@ class ResponseStage:
                 rows["component_change"] = probes.component_changes(tally.answers, probed)
         return rows
 
-    def _between(self, group: Group, position: int, F: Floats, first: Readings) -> float:
+    def _between(self, group: Group, position: int, F: Floats, first: Readings) -> Floats:
         count = self.maps.count
         if count < 2:
-            return np.nan
+            return np.full(len(group.names), np.nan)
         # Half the sample away, since its neighbours may be crops of the same picture.
         other = as_floats(self.maps.stored((position + count // 2) % count), group.color)[0]
         if group.reference and other.shape != F.shape:
             height, width = np.minimum(F.shape[:2], other.shape[:2])
             F, other = F[:height, :width], other[:height, :width]
             first = group(F[None])
-        return group.changes(first, group(other[None], F[None])).item()
+        return group.changes(first, group(other[None], F[None]))[0]
 
-    def _usual_length(self, group: Group) -> int:
-        """How many numbers the descriptor returns for maps of the sample's commonest size."""
-        if not group.can_fail:
-            return 1
-        index = self.maps.index
-        sizes = list(zip(index["height"].values, index["width"].values, strict=True))
+    def _prepare(self, number: int, group: Custom) -> None:
+        """What a user's descriptor needs beside its cases, from a map that it has an answer for."""
+        if not (usual := self._usual_answer(group)):
+            return
+        position, answer, readings = usual
+        self._earliest[number, position] = readings
+        self._lengths[number] = 1 if group.named else answer.size
+        if not group.eight_bit:  # whose rounding undoes the warp
+            stored, seed = self.maps.stored(position), self._seeds[position]
+            self._ties[number] = TieCheck(group, self.cases, stored, seed)
+        describes = not group.reference and (self._lengths[number] > 1 or group.own_distance)
+        if describes and can_recognize(group.caller, answer, self.maps.count):
+            maps = (Original(self.maps.stored(m), 0, group.color).map for m in self.batches)
+            answers = [group(F[None]).answers[0] for F in maps]
+            self._originals[number] = Originals(group.caller, answer, answers)
+
+    def _usual_answer(self, group: Group) -> tuple[int, Answer, Readings] | None:
+        """A map of the sample's commonest size, and the descriptor's answer for it."""
+        sizes = self._sizes()
         ((commonest, _),) = Counter(sizes).most_common(1)
         alike = [position for position, size in enumerate(sizes) if size == commonest]
         for position in alike[:: -(-len(alike) // MOST_TRIED)]:
-            (answer,) = group(as_floats(self.maps.stored(position), group.color)).answers
-            if answer is not None:
-                return answer.size
-        return 1
+            readings = group(Original(self.maps.stored(position), 0, group.color).map[None])
+            if (answer := readings.answers[0]) is not None:
+                return position, answer, readings
+        return None
+
+    def _sizes(self) -> list[tuple[int, int]]:
+        heights, widths = (self.maps.index[side].values.tolist() for side in ("height", "width"))
+        return list(zip(heights, widths, strict=True))
+
+    def _recognizer(self, number: int, position: int) -> Callable[[Answer | None], float] | None:
+        originals = self._originals.get(number)
+        return partial(originals.recognized, position) if originals else None
+
+    def _in_words(self, group: Group, limits: tuple[float, float]) -> str:
+        sizes, from_colour = set(self._sizes()), bool((self.maps.index["colours"] == 3).any())
+        line = group.in_words(sizes.pop() if len(sizes) == 1 else None, limits, from_colour)
+        return f"{line}; on whole maps, as it fails on crops" if self._view.whole else line
 
 
 class _Tally:
     """One group's readings of one map's cases."""
 
-    def __init__(self, group: Group, F: Floats, count: int, keep_answers: bool) -> None:
+    def __init__(
+        self,
+        group: Group,
+        F: Floats,
+        count: int,
+        keep_answers: bool,
+        recognize: Callable[[Answer | None], float] | None,
+    ) -> None:
+        self._recognize, self._recognized = recognize, np.full(count, np.nan)
         self.group, self.F, self.first = group, F, group(F[None])
         self.answers = [*self.first.answers, *[None] * (count - 1)] if keep_answers else []
         self._value, self._change = np.full((2, count, len(group.names)), np.nan)
@@ -172,18 +253,21 @@ class _Tally:
         readings = self.group(block, np.broadcast_to(self.F, (len(block), *self.F.shape)))
         self._value[cases], self._failure[cases] = readings.values, readings.failures
         self._change[cases] = self.group.changes(self.first.take([0] * len(block)), readings)
+        if self._recognize:
+            self._recognized[cases] = list(map(self._recognize, readings.answers))
         if self.answers:
             for case, answer in zip(cases, readings.answers, strict=False):
                 self.answers[case] = answer
         if self._eps != EPS64:
             self._eps = np.fmin(self._eps, output_eps(readings.answers))
 
-    def rows(self, other_failures: Maps) -> Rows:
+    def rows(self, other_failures: Maps, leaves_range: Maps) -> Rows:
         own = self._failure != ""
-        return {
+        advice = np.where(leaves_range, OUT_OF_RANGE, "").astype(object)
+        return ({"recognized": self._recognized} if self._recognize else {}) | {
             "value": self._value,
             "change": self._change,
-            "failure": np.where(own, "it " + self._failure, other_failures),
+            "failure": np.where(own, "it " + self._failure + advice, other_failures),
             "output_eps": np.array(self._eps),
         }
 
@@ -192,6 +276,7 @@ def _evidence(
     every: Iterable[Changed], F: Floats, shared: Rows, failure: Maps
 ) -> Iterator[tuple[int, Floats]]:
     """The cases that changed the map. It notes in `shared` and `failure` what became of each."""
+    magnitude, was_picture = float(shared["magnitude"]), F.min() >= 0 and F.max() <= 1
     for case, (G, problem) in enumerate(every):
         if G is None:
             failure[case], shared["changed"][case] = problem, True
@@ -199,9 +284,41 @@ def _evidence(
         low, high = G.min(), G.max()
         if not (math.isfinite(low) and math.isfinite(high)):
             failure[case], shared["changed"][case] = "the transformed map was not finite", True
-        elif case and differs(G, F, float(shared["magnitude"])):
+        elif case and differs(G, F, magnitude):
             shared["changed"][case], shared["flat"][case] = True, low == high
+            shared["pixel_change"][case] = _pixel_change(G, F, max(magnitude, -low, high))
+            shared["leaves_range"][case] = was_picture and (low < 0 or high > 1)
             yield case, G
+
+
+def _pixel_change(G: Floats, F: Floats, magnitude: float) -> float:
+    """A resized map is scaled back first. Any other change of shape has no such size."""
+    if G.shape != F.shape:
+        if not same_proportions(G.shape, F.shape):
+            return np.nan
+        G = resampled(G, F.shape)
+    with np.errstate(all="ignore"):
+        step = (G - F).ravel()
+        step /= magnitude  # keeps the squares in range
+        return magnitude * math.sqrt(np.einsum("i,i", step, step) / step.size)
+
+
+def _limits(sample: IndexedMaps, color: bool) -> tuple[float, float]:
+    maps = (as_floats(sample.stored(position), color) for position in range(sample.count))
+    lows, highs = zip(*((F.min(), F.max()) for F in maps), strict=True)
+    return float(min(lows)), float(max(highs))
+
+
+def _answer_size(group: Group, first: Readings) -> float:
+    """NaN where the value itself gives it. A cosine does not grow with a vector, nor its error."""
+    (answer,) = first.answers
+    if answer is None or not (is_whole(answer) or group.own_distance):
+        return np.nan
+    if is_whole(answer):
+        return 0
+    signs = np.resize([1, -1], answer.shape)
+    shaken = first._replace(answers=[np.asarray(answer * (1 + 1e-6 * signs))])
+    return min(abs(first.values.item()), max(1, group.changes(first, shaken).item() / 1e-6))
 
 
 def _in_blocks(maps: Iterable[tuple[int, Floats]], most: int) -> Iterator[tuple[list[int], Floats]]:

@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from specgate.blindspots import tables
-from specgate.blindspots.collisions import Pictures
+from specgate.blindspots.collisions import Pictures, exact_name
 from specgate.blindspots.page import NAMES, write_findings, write_page
 from specgate.blindspots.plan import drawings
 from specgate.blindspots.summary import has_input, summary
@@ -35,14 +35,19 @@ class Audit:
     ----------
     blind_spots : DataFrame
         A row for each descriptor and transformation, as in blind_spots.csv.
+    strengths : DataFrame
+        A row for each of those and each strength, as in strengths.csv.
+    called : dict
+        For each descriptor, a line on how it was called.
     values : DataFrame
         A row for each map, as in maps.csv.
     layers, channels : DataFrame
         The effects in each layer, and on each channel of a network whose input is transformed.
     dataset : xarray.Dataset
         All the findings, as in findings.nc.
-    pictures : dict
-        The collisions at full size, by the names in `dataset["collision_file"]`.
+    pictures, arrays : dict
+        The collisions as 8-bit previews, by the names in `dataset["collision_file"]`; and exactly,
+        by those names with .npy for .png.
     """
 
     def __init__(
@@ -52,12 +57,22 @@ class Audit:
         index: xr.Dataset,
         values: Mapping[str, xr.Dataset],
     ) -> None:
-        self.dataset, self.pictures = dataset, pictures
+        self.dataset = dataset
+        self.pictures = {name: each for name, each in pictures.items() if name.endswith(".png")}
+        self.arrays = {name: each for name, each in pictures.items() if name.endswith(".npy")}
         self._index, self._values = index, values
 
     @cached_property
     def blind_spots(self) -> pd.DataFrame:
         return tables.blind_spots(self.dataset)
+
+    @cached_property
+    def strengths(self) -> pd.DataFrame:
+        return tables.strengths(self.dataset)
+
+    @property
+    def called(self) -> dict[str, str]:
+        return self.dataset["called"].to_series().to_dict()
 
     @cached_property
     def values(self) -> pd.DataFrame:
@@ -97,7 +112,7 @@ class Audit:
         (root / "figures").mkdir(parents=True, exist_ok=True)
         write_dataset(root / "findings.nc", [self.dataset], {"saved_by": "specgate.audit"})
         paths = {key: root / name for key, name in NAMES.items()}
-        write_findings(paths, self.dataset, self.pictures, self._index, self._values)
+        write_findings(paths, self.dataset, self.pictures | self.arrays, self._index, self._values)
         if has_input(self.dataset):
             tables.write(root / "channels.csv", tables.channels(self.dataset))
         figures = {}
@@ -135,4 +150,5 @@ def _clear(root: Path, names: list[str]) -> None:
     if not ours and (taken := [name for name in names if (root / name).exists()]):
         raise UserError(f"{root / taken[0]} is not from a saved audit; choose another folder")
     for picture in filter(None, pictures):
-        (root / NAMES["pictures"] / Path(picture).name).unlink(missing_ok=True)
+        for name in (picture, exact_name(picture)):
+            (root / NAMES["pictures"] / Path(name).name).unlink(missing_ok=True)

@@ -16,6 +16,7 @@ import xarray as xr
 
 from specgate.descriptors.precision import allowance
 from specgate.numeric import EPS32, EPS64, Floats
+from specgate.state import silenced
 
 # The weakest true sensitivity that was measured on photographs has an effect of 9e-4. No allowance
 # for lost digits may come near it.
@@ -52,17 +53,21 @@ def scale_of(responses: xr.Dataset) -> Scale:
     changes, spread = _finite(responses["change"].values), spread_of(responses)
     largest = _largest(np.array([_largest(changes), probes.distortion, spread]))
     value = _sizes(responses["value"].values[:, 0])
+    own_size = responses["answer_size"].values if "answer_size" in responses else value * np.nan
+    value = np.where(np.isnan(own_size), value, own_size)
+    is_whole = np.fmax.reduce(own_size) == 0
 
     rounding = _rounding_of_values(value, largest, answer_eps, eps)
-    if _is_only_rounding(responses, probes, value, largest, eps):
+    if not is_whole and _is_only_rounding(responses, probes, value, largest, eps):
         rounding = np.full_like(rounding, largest)
-    if _spread_is_rounding(spread, probes):
+    if not is_whole and _spread_is_rounding(spread, probes):
         rounding = np.maximum(rounding, 100 * spread)  # a few maps understate its extremes
     if spread <= rounding.max():
         spread = 0.0
     unit = spread if spread > 0 else _typical_response(changes, probes, rounding.max())
     share = _share_of_unit(responses, probes, unit, eps)
-    return Scale(spread, unit, rounding + share * np.nan_to_num(unit), eps)
+    tolerance = rounding + share * np.nan_to_num(unit)
+    return Scale(spread, unit, np.minimum(tolerance, 0.5) if is_whole else tolerance, eps)
 
 
 def scale_in_layer(value: Floats, from_mean: Floats) -> Scale:
@@ -96,6 +101,12 @@ def standard_deviation(values: Floats) -> float:
         return np.nan
     span = np.ptp(values)
     return float(span * ((values - values[0]) / span).std(ddof=1)) if span else 0.0
+
+
+def median_of(values: Floats) -> Floats:
+    """Along the first axis, of those that are not NaN."""
+    with silenced():  # NumPy warns where all are
+        return np.nanmedian(values, axis=0)
 
 
 def root_mean_square(distances: Floats) -> float:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from specgate.descriptors.group import Group
 from specgate.numeric import Maps
+from specgate.progress import progress
 from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import Status, as_floats
 
@@ -40,6 +41,15 @@ class Stage(Protocol):
 
     def dataset(self, rows: Rows, number: int) -> xr.Dataset:
         """The rows of the group with this number, labelled."""
+
+
+def run_stage(stage: Stage) -> list[xr.Dataset]:
+    """A dataset for each group. The workflow makes the same calls, in shards and on threads."""
+    parts: list[list[Rows]] = []
+    for batch in progress(stage.batches, stage.doing, stage.unit, len(stage.batches)):
+        parts.append(stage(batch, stage.read(batch)))
+    by_group = zip(*parts, strict=True)
+    return [stage.dataset(joined(rows), number) for number, rows in enumerate(by_group)]
 
 
 def joined(parts: Iterable[Rows]) -> Rows:

@@ -10,6 +10,7 @@ from specgate.blindspots.words import number, spoken
 from specgate.wording import counted, listed
 
 ON_MAPS = "When a layer's maps are transformed, after the network has run:"
+MOST_CHANNELS = 3
 MOST_LAYERS = 3  # named in one sentence
 
 
@@ -22,7 +23,7 @@ def summary(findings: xr.Dataset) -> str:
         lines += ["", on_input(findings)]
         lines += [f"{name} {input_sentence(row)}" for name, row in rows.items()]
         lines.append(turned_flat(findings))
-    return "\n".join(lines)
+    return "\n".join([*lines, "", *words.called(findings)])
 
 
 def has_input(findings: xr.Dataset) -> bool:
@@ -51,12 +52,28 @@ def input_sentence(row: xr.Dataset) -> str:
         )
     if blind := [spoken(kind) for k, kind in enumerate(kinds) if tested[k] and not seen[k]]:
         parts.append(f"is blind to {listed(blind)}")
-    if (median > 0).any():
-        _, best = np.unravel_index(np.nanargmax(median), median.shape)
-        parts.append(f"sees {spoken(kinds[best])} best ({_by_layer(median[:, best], layers)})")
-    elif others := [spoken(kind) for k, kind in enumerate(kinds) if seen[k] and k not in despite]:
+    if others := [spoken(kind) for k, kind in enumerate(kinds) if seen[k] and k not in despite]:
         parts.append(f"sees {listed(others)}")
     return "; ".join(parts) + "."
+
+
+def where_seen(row: xr.Dataset) -> Iterator[tuple[str, ...]]:
+    """For each change of the input: its name, the layer that moves most, that layer's median
+    effect, and the top channels in their layer's spread and in their own.
+    """
+    layers, numbers = row["channel_layer"].values, row["channel_number"].values
+
+    def top(effects: np.ndarray) -> str:
+        best = [c for c in np.argsort(-effects)[:MOST_CHANNELS] if effects[c] > 0]
+        return (
+            "; ".join(f"{layers[c]}, {numbers[c]} ({number(effects[c], 2)})" for c in best) or "–"
+        )
+
+    for k, kind in enumerate(row["input_transformation"].values):
+        by_layer = np.nan_to_num(row["input_median_effect"].values[:, k])
+        layer = row["layer"].values[by_layer.argmax()] if by_layer.any() else "–"
+        channels = (top(row[key].values[:, k]) for key in ("channel_effect", "channel_own_effect"))
+        yield spoken(kind), str(layer), number(by_layer.max(), 2), *channels
 
 
 def turned_flat(findings: xr.Dataset) -> str:

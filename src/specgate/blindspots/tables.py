@@ -8,13 +8,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from specgate.blindspots.strengths import KEYS as STRENGTH_KEYS
 from specgate.report.table import write_csv
 from specgate.sources.index import ABSENT, PLACES, Status
 from specgate.store import open_dataset
 
 ROWS_AT_A_TIME = 10_000
 MOST_CHANNELS = 5
-CHANNEL_COLUMNS = ["descriptor", "transformation", "layer", "channel", "median_effect"]
+CHANNEL_COLUMNS = [
+    "descriptor",
+    "transformation",
+    "layer",
+    "channel",
+    "median_effect",
+    "own_effect",
+]
 BLIND_SPOT_COLUMNS = [
     *("verdict", "vacuous", "maps", "share_moved", "median_effect", "largest_effect"),
     *("median_change", "largest_change", "largest_over_noise", "note"),
@@ -47,6 +55,15 @@ def blind_spots(findings: xr.Dataset) -> pd.DataFrame:
     return table[BLIND_SPOT_COLUMNS].reset_index()
 
 
+def strengths(findings: xr.Dataset) -> pd.DataFrame:
+    """A row for each descriptor, transformation and strength."""
+    keys = {f"strength_{key}": key for key in STRENGTH_KEYS}
+    cases = findings[list(keys)].isel(case=slice(1, None))
+    table = cases.to_dataframe(["descriptor", "case"]).reset_index()
+    table = table.rename(columns=keys | {"kind": "transformation"})
+    return table[["descriptor", "transformation", "strength", *STRENGTH_KEYS]]
+
+
 def layers(findings: xr.Dataset) -> pd.DataFrame:
     """Each layer's effects: of transforming its maps, and for a network its input."""
     tables = []
@@ -65,14 +82,17 @@ def layers(findings: xr.Dataset) -> pd.DataFrame:
 def channels(findings: xr.Dataset, most: int | None = MOST_CHANNELS) -> pd.DataFrame:
     """For each descriptor, transformation of the input and layer, the channels that react most."""
     stored = ["descriptor", "input_transformation", "channel_layer", "channel_number"]
-    effects = findings["channel_effect"].transpose("descriptor", "input_transformation", ...)
-    table = effects.to_dataframe().reset_index()[[*stored, "channel_effect"]].dropna()
+    effects = ["channel_effect", "channel_own_effect"]
+    table = findings[effects].to_dataframe(["descriptor", "input_transformation", "channel"])
+    table = table.reset_index()[stored + effects].dropna(subset="channel_effect")
     table.columns = CHANNEL_COLUMNS
     groups = CHANNEL_COLUMNS[:3]
     table["group"] = table.groupby(groups, sort=False).ngroup()
     table = table.sort_values(["group", "median_effect"], ascending=[True, False], kind="stable")
-    kept = table if most is None else table.groupby("group").head(most)
-    return kept.drop(columns="group").reset_index(drop=True)
+    if most is not None:
+        ranks = table.groupby("group")[CHANNEL_COLUMNS[-2:]].rank("first", ascending=False)
+        table = table[(ranks <= most).any(axis=1)]
+    return table.drop(columns="group").reset_index(drop=True)
 
 
 def most_reactive(effects: np.ndarray, most: int) -> list[int]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from specgate.blindspots.scale import Scale
 from specgate.numeric import EPS32, Floats
+from specgate.wording import counted
 
 # The column `largest_over_noise` is scaled so that a change at the tolerance reads 100.
 THRESHOLD = 100
@@ -21,6 +22,9 @@ ALL_FLAT = "the transformation left every map flat, where the descriptor has no 
 CONSTANT = "the descriptor has one value on all these maps"
 INERT = "nothing moved the descriptor"
 SMALL_PART = "it moves numbers that are far smaller than the vector's others"
+NOT_BLIND = "the cases that gave a value did not move it, but stronger ones failed"
+NOT_NEGLIGIBLE = "the cases that gave a value moved it little, but stronger ones failed"
+TIES = "rounding moved pixels that lie on its thresholds, and so its value,"
 RESHAPED = "it returned another number of values"
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -54,7 +58,8 @@ def verdicts(
     # A ratio has no value on a flat map, and that is no failure.
     failed = np.isnan(change) & changed & ~flat
     failed[:, 0] = np.isnan(responses["value"].values[:, 0])
-    unrepeatable = _unrepeatable(responses, scale, name_of)
+    unrepeatable = why_unrepeatable(responses, scale, name_of)
+    pixel_change, by_ties = responses["pixel_change"].values, responses["tie_change"].values
     in_part = np.zeros(change.shape, bool)
     if "component_change" in responses and scale.eps <= EPS32:
         in_part = responses["component_change"].values > COMPONENT_CUT
@@ -77,8 +82,13 @@ def verdicts(
         else:
             grey = name == "saturation" and not responses.attrs["color"]
             cell = Cell("invariant", vacuous=True, note=SAME_GREY if grey else UNCHANGED)
+        if _stronger_failed(
+            change[:, cases], failed[:, cases] & ~failed[:, :1], pixel_change[:, cases]
+        ):
+            cell = _withheld(cell)
         blind = cell.verdict == "invariant" and not cell.vacuous
-        notes = [cell.note, caveats[cases[0]] if blind else "", failure.note]
+        notes = [cell.note, caveats[cases[0]] if blind else ""]
+        notes += [_on_ties(by_ties[:, cases], scale), failure.note]
         cells[name] = cell._replace(
             note="; ".join(filter(None, notes)),
             failed_maps=failure.maps,
@@ -123,7 +133,32 @@ def _measured(by_case: Floats, in_part: Mask, scale: Scale, negligible: float) -
     )
 
 
-def _unrepeatable(responses: xr.Dataset, scale: Scale, name_of: Callable[[int], str]) -> str:
+def _stronger_failed(change: Floats, failed: Mask, pixel_change: Floats) -> bool:
+    """Whether on some map a case failed that moved the pixels as far as any that gave a value."""
+    survived = np.fmax.reduce(np.where(np.isnan(change), 0, pixel_change), axis=1, initial=0)
+    return bool((failed & ~(pixel_change < 0.99 * survived[:, None])).any())
+
+
+def _withheld(cell: Cell) -> Cell:
+    """Weak cases alone cannot show that a descriptor sees little or nothing."""
+    if cell.negligible:
+        return cell._replace(negligible=False, note=NOT_NEGLIGIBLE)
+    if cell.verdict == "invariant":
+        return cell._replace(verdict="fails", vacuous=False, note=NOT_BLIND)
+    return cell
+
+
+def _on_ties(by_ties: Floats, scale: Scale) -> str:
+    change = largest_by_map(by_ties)
+    if not (count := np.count_nonzero(change > scale.tolerance)):
+        return ""
+    return (
+        f"{TIES} on {counted(int(count), 'map')}, by up to {change.max():.3g} "
+        f"(an effect of {change.max() / scale.unit:.2g}), which is not counted"
+    )
+
+
+def why_unrepeatable(responses: xr.Dataset, scale: Scale, name_of: Callable[[int], str]) -> str:
     repeat = responses["probe_change"].sel(probe="repeat").values
     if not len(differing := np.flatnonzero(repeat > scale.tolerance)):
         return ""

@@ -13,9 +13,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from specgate.blindspots.verdicts import TIES
 from specgate.wording import counted, listed
 
 ALIKE = 0.9  # rank correlation, of either sign
+MOST_LEADING = 3
 STATUS_WORDS = {
     "flat": "flat",
     "thin": "only one pixel high or wide",
@@ -73,6 +75,14 @@ def number(value: float, digits: int = 3) -> str:
     return "–" if np.isnan(value) else f"{rounded:.{max(6, digits)}g}".replace("-", "−")
 
 
+def interval(low: float, high: float) -> str:
+    return "–" if math.isnan(low) else f"{number(low, 2)} to {number(high, 2)}"
+
+
+def share(value: float) -> str:
+    return "–" if math.isnan(value) else f"{value:.0%}"
+
+
 def both_values(first: float, second: float) -> str:
     """With enough digits to show how close they are.
 
@@ -103,32 +113,90 @@ def case_name(findings: xr.Dataset, case: int) -> str:
 
 
 def sentence(row: xr.Dataset) -> str:
-    """What one descriptor ignores, what it sees best, and where it fails. It follows its name."""
+    """What one descriptor ignores, what it sees, and where it fails. It follows its name."""
     every = cells(row)
 
     def judged(words: str) -> list[Any]:
         return [cell for cell in every if verdict(cell) == words]
 
     if len(judged("fails")) == len(every):
-        return f"fails: {every[0].failure.removesuffix('.')}."
+        return f"fails: {every[0].note.removesuffix('.')}."
     parts = []
     if blind := judged("blind"):
         parts.append(f"is blind to {_names(blind, caveats=True)}")
     if faint := judged("sees negligibly"):
         largest = number(max(cell.largest_effect for cell in faint), 2)
         parts.append(f"sees {_names(faint)} only negligibly (an effect of at most {largest})")
-    if sized := [cell for cell in judged("sees") if not math.isnan(cell.median_effect)]:
-        best = max(sized, key=lambda cell: (cell.median_effect, cell.largest_effect))
-        size = number(best.median_effect, 2)
-        parts.append(f"sees {spoken(best.transformation)} best (a median effect of {size})")
-    elif seen := judged("sees"):
-        parts.append(f"sees {_names(seen)}")
+    if tied := [c for c in (*blind, *faint) if TIES in c.note]:
+        parts.append(f"is moved by ties on its thresholds under {_names(tied)}, which is rounding")
+    if seen := judged("sees"):
+        parts.append(_ranked(row, seen) or _largest(row, seen))
     reasons: dict[str, list[Any]] = {}
     for cell in judged("vacuously blind"):
         reasons.setdefault(cell.note.partition(";")[0], []).append(cell)
     parts += [f"is only vacuously blind to {_names(c)}, as {why}" for why, c in reasons.items()]
     parts += _failures(every, row["failures"].item())
     return "; ".join(part.removesuffix(".") for part in parts) + "."
+
+
+def lead(findings: xr.Dataset) -> dict[str, str]:
+    """The sentences that open the page: on the user's own descriptors, if there are any."""
+    every = rows(findings)
+    own = [name for name, row in every.items() if row["own"]]
+    return {name: sentence(every[name]) for name in own[:MOST_LEADING] or list(every)[:1]}
+
+
+def called(findings: xr.Dataset) -> list[str]:
+    """A line on each of the user's descriptors, and one on all the built-in ones."""
+    names, lines, own = (findings[key].values for key in ("descriptor", "called", "own"))
+    whom = np.where(own, names, "Built-in descriptors").tolist()
+    return list(
+        dict.fromkeys(f"{name} got: {line}." for name, line in zip(whom, lines, strict=True))
+    )
+
+
+def _ranked(row: xr.Dataset, seen: Sequence[Any]) -> str:
+    """The changes that it sees most and least, at the change of the pixels that most of them span.
+
+    Effects between two strengths are interpolated. A flip's strength is only its axis.
+    """
+    curves = {}
+    for cell in seen:
+        own = row["kind"].values == cell.transformation
+        x, y = (row[f"strength_{key}"].values[own] for key in ("pixel_change", "median_effect"))
+        if own.sum() > 1 and cell.transformation != "flip" and np.isfinite(x + y).all():
+            curves[cell.transformation] = np.sort(x), y[np.argsort(x)]
+
+    def effects_at(level: float) -> dict[str, float]:
+        spanning = {kind: (x, y) for kind, (x, y) in curves.items() if x[0] <= level <= x[-1]}
+        return {kind: float(np.interp(level, x, y)) for kind, (x, y) in spanning.items()}
+
+    ends = np.unique([end for x, _ in curves.values() for end in x[[0, -1]]])
+    levels = [float(f"{middle:.2g}") for middle in ends[:-1] / 2 + ends[1:] / 2]
+    level = max(levels, key=lambda level: len(effects_at(level)), default=0)
+    effects = effects_at(level)
+    if len(set(effects.values())) < 2:
+        return ""
+    most, least = (
+        listed([spoken(kind) for kind in effects if effects[kind] == end])
+        for end in (max(effects.values()), min(effects.values()))
+    )
+    return (
+        f"of {len(effects)} changes at an equal change of the pixels ({number(level, 2)} rms), "
+        f"sees {most} most (a median effect of {number(max(effects.values()), 2)}) "
+        f"and {least} least ({number(min(effects.values()), 2)})"
+    )
+
+
+def _largest(row: xr.Dataset, seen: Sequence[Any]) -> str:
+    """Where nothing can be ranked: what it sees, and one effect with its strength."""
+    own = np.isin(row["kind"].values, [cell.transformation for cell in seen])
+    effects = np.where(own, np.nan_to_num(row["strength_median_effect"].values), 0)
+    if not effects.any():
+        return f"sees {_names(seen)}"
+    case = int(effects.argmax())
+    size = number(effects[case], 2)
+    return f"sees {_names(seen)}, with a median effect of {size} under {case_name(row, case)}"
 
 
 def alike(findings: xr.Dataset) -> list[tuple[str, str, float]]:
@@ -145,7 +213,7 @@ def rows(findings: xr.Dataset) -> dict[str, xr.Dataset]:
 
 def _failures(every: Sequence[Any], on_whole_maps: str) -> Iterator[str]:
     if failed := [cell for cell in every if cell.verdict == "fails"]:
-        yield f"fails under {_names(failed)}: {failed[0].failure}"
+        yield f"fails under {_names(failed)}: {failed[0].note}"
     # What fails as it is counts under every transformation, and is told once.
     always = min(cell.failed_maps for cell in every) if on_whole_maps else 0
     if partly := [c for c in every if c.verdict != "fails" and c.failed_maps > always]:

@@ -19,6 +19,7 @@ examples:
   specgate audit "my photos" --out audit
   specgate audit features.npy --descriptor mine.py:roughness --out audit
   specgate audit "my photos" --descriptor skimage.feature:hog --transformation jpeg --out audit
+  specgate audit "my photos" --descriptor imagehash:phash --only-own --out audit
   specgate audit "my photos" --model timm/resnet18.a1_in1k --layer layer1 --layer layer4 --out audit
 """
 
@@ -38,13 +39,14 @@ def add_to(commands: Commands) -> None:
         help="FILE.py:FUNCTION or module:function adds yours; built-in names, such as gate or "
         "dct_2_0, narrow the built-in ones to those; may be repeated",
     )
+    add("--only-own", action="store_true", help="audit your descriptors, and no built-in ones")
     add(
         "--transformation",
         action="append",
         default=[],
         metavar="T",
-        help="FILE.py:NAME adds yours; built-in names, such as gain or jpeg, narrow the built-in "
-        "ones to those; may be repeated",
+        help="FILE.py:NAME adds yours; built-in names, such as gain or the set photographic, "
+        "narrow the built-in ones to those; may be repeated",
     )
     add("--color", action="store_true", help="arrays end in R, G, B; try hue and saturation too")
     add(
@@ -102,6 +104,7 @@ def _entry(options: Namespace, workspace: "Workspace") -> dict[str, Any]:
         "sources": [workspace.config_path(path) for path in options.paths],
         "descriptors": list(map(workspace.config_code, options.descriptor)),
         "transformations": list(map(workspace.config_code, options.transformation)),
+        "only_own": options.only_own or None,
         "color": options.color or None,
         "metamers": options.metamers or None,
         "model": options.model and workspace.config_model(options.model),

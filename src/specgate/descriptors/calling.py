@@ -1,31 +1,38 @@
 """Call a descriptor of any kind on NumPy maps, and tell how far apart two of its answers are."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import Any, TypeAlias
+import reprlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from specgate.descriptors.descriptor import Descriptor, parameters_of
+from specgate.descriptors import signatures
+from specgate.descriptors.answers import (
+    DISTANCES,
+    Answer,
+    NoAnswer,
+    as_numbers,
+    euclidean,
+    is_hash,
+    is_whole,
+)
+from specgate.descriptors.convention import Convention, candidates, pictures_in_words
+from specgate.descriptors.descriptor import Descriptor
 from specgate.errors import UserError, describe_error
 from specgate.folders import innermost
 from specgate.modules import evaluating, first_weight, is_module
-from specgate.numeric import Floats, as_array, is_real
+from specgate.numeric import Floats, Maps, is_tensor
 from specgate.transforms.colour import in_colour, in_grey
-
-Answer: TypeAlias = NDArray[Any]  # for one map, in the shape and dtype that the descriptor gave
-
-
-class NoAnswer(Exception):
-    """The descriptor raised, or returned anything but finite numbers. The text follows its name."""
+from specgate.transforms.forms import as_pil, as_tensor, in_eight_bits, is_picture
 
 
 class Caller:
     """Gives a descriptor its own copy of the maps, in the form that it wants.
 
-    Maps are a batch (N, H, W) or (N, H, W, 3). The caller keeps the descriptor `silenced`.
+    Maps are a batch (N, H, W) or (N, H, W, 3). `how` is the likeliest convention, until
+    `trial.try_out` has found the right one. The caller keeps the descriptor `silenced`.
 
     >>> Caller("range", Descriptor(np.ptp))(np.array([[[0.0, 2], [1, 5]]]))
     [array(5.)]
@@ -33,69 +40,106 @@ class Caller:
 
     def __init__(self, name: str, descriptor: Descriptor) -> None:
         self.name, self.descriptor = name, descriptor
-        self.takes_batches = descriptor.batched or descriptor.torch
+        self.how: Convention = next(candidates(descriptor))
+        self.calls = 0
+        self.hash_type: type | None = None  # of its answers, if they are like an `ImageHash`
+        self.latest_keys: tuple[Any, ...] = ()  # of its answer, if that was a dict
         inner = innermost(descriptor.function)
         self._module = inner if is_module(inner) else None
-        parameters = parameters_of(descriptor.function)
-        self._unset = {name for name, each in parameters.items() if each.default is None}
-        self._keeps_batch = False  # until a batch of one has shown that it does
+        self._given = signatures.bound_keywords(descriptor.function)
+        parameters = signatures.parameters_of(descriptor.function)
+        self._defaults = {n: each.default for n, each in parameters.items() if n not in self._given}
+        self._module_needs_range = self._module is not None and signatures.has_default_range(inner)
+        self.needs_range = self._module_needs_range or "data_range" in self._defaults
 
     def __call__(self, maps: Floats, originals: Floats | None = None) -> list[Answer]:
         """Its answer for each map, or else `NoAnswer`. A metric measures from the `originals`."""
-        batches = self.arguments(maps, originals)
-        answers: list[Answer] = []
-        for start in range(len(maps)):
-            if self._keeps_batch and len(maps) - start > 1:
-                rest = self._call([batch[start:] for batch in batches])
-                if rest.shape[:1] != (len(maps) - start,):
-                    raise NoAnswer(f"returned shape {rest.shape} for {len(maps) - start} maps")
-                answers += [np.asarray(each) for each in rest]
-                break
-            answers.append(self._one([batch[start : start + 1] for batch in batches]))
+        originals = maps if originals is None else originals
+        if self.how.in_batches and len(maps) > 1:
+            answers = self.together(maps, originals)
+        else:
+            answers = list(map(self.alone, maps, originals))
         return list(map(self.finite, answers))
+
+    def alone(self, F: Floats, original: Floats) -> Answer:
+        """Its answer for one map, finite or not."""
+        answer = self._call(F[None], original[None])
+        # Many of a library's functions reduce over the batch as well.
+        has_batch_axis = self.how.batched and answer.shape[:1] == (1,)
+        return answer[0, ...] if has_batch_axis else answer
+
+    def together(self, maps: Floats, originals: Floats) -> list[Answer]:
+        answers = self._call(maps, originals)
+        if answers.shape[:1] != (len(maps),):
+            raise NoAnswer(f"returned shape {answers.shape} for {len(maps)} maps")
+        return [np.asarray(each) for each in answers]
 
     def distance(self, first: Answer, second: Answer) -> float:
         """By its own distance, or else the Euclidean one. Other shapes are infinitely far apart."""
-        if self.descriptor.distance is None:
-            return _euclidean(first, second)
+        if not callable(self.how.distance):
+            between = DISTANCES.get(self.how.distance, euclidean)
+            return between(first, second) if first.size == second.size else math.inf
         try:
-            return abs(float(self.descriptor.distance(first.copy()[()], second.copy()[()])))
+            return abs(
+                float(self.how.distance(self._as_returned(first), self._as_returned(second)))
+            )
         except Exception as error:
             if first.shape != second.shape:
                 return math.inf
             problem = describe_error(error)
             raise UserError(f"the distance of {self.name!r} raised {problem}") from error
 
-    def arguments(self, maps: Floats, originals: Floats | None) -> list[Floats]:
-        """The batches that it takes, in its own colours."""
-        convert = in_colour if self.descriptor.color else in_grey
-        if self.descriptor.reference:
-            return [convert(maps if originals is None else originals), convert(maps)]
-        return [convert(maps)]
+    def in_its_colours(self, maps: Floats) -> Floats:
+        return in_colour(maps) if self.how.color else in_grey(maps)
 
-    def options(self, original: Floats) -> dict[str, Any]:
-        """What scikit-image's functions, and those like them, cannot tell from a float array."""
-        options: dict[str, Any] = {}
-        if self.descriptor.reference and "data_range" in self._unset:
-            options["data_range"] = max(1.0, float(np.ptp(original)))
-        if self.descriptor.color and "channel_axis" in self._unset:
-            options["channel_axis"] = -1
-        return options
+    def in_its_form(self, maps: Floats) -> Any:
+        """A copy of a batch in its colours; or of the one map, if it takes no batch."""
+        how = self.how
+        pixels: Maps = self.in_its_colours(maps)
+        if how.form == "float":
+            pixels = np.array(pixels, np.float32 if how.single else np.float64, order="C")
+        elif is_picture(pixels):
+            pixels = in_eight_bits(pixels)
+        else:
+            span = f"{pixels.min():.3g} to {pixels.max():.3g}"
+            raise NoAnswer(f"takes pictures in 8 bits, which cannot hold values from {span}")
+        if how.torch:
+            tensor, like = as_tensor(pixels), self._weight()
+            dtype = like.dtype if like is not None and how.form == "float" else tensor.dtype
+            return tensor if like is None else tensor.to(like.device, dtype)
+        if how.form == "pil":
+            return as_pil(pixels[0])
+        return pixels if how.batched else pixels[0]
 
-    def as_tensor(self, maps: Floats) -> Any:
-        """A copy of the batch as (N, C, H, W): in float64, or in a module's dtype and place."""
-        import torch
+    def run(self, given: Any, originals: Floats) -> Any:
+        """What it returns for `given`, which is in its form. This goes within `guarded`."""
+        self.calls += 1
+        arguments, keywords = [given], self.keywords(originals)
+        if self.how.reference:
+            arguments.insert(int(self.how.original_second), self.in_its_form(originals))
+        if self._module_needs_range:
+            self._module.data_range = keywords.pop("data_range")  # type: ignore[union-attr]
+        return self.descriptor.function(*arguments, **keywords)
 
-        channels_first = maps[:, None] if maps.ndim == 3 else np.moveaxis(maps, 3, 1)
-        tensor = torch.from_numpy(np.array(channels_first, np.float64, order="C"))
-        like = None if self._module is None else first_weight(self._module)
-        return tensor if like is None else tensor.to(like.device, like.dtype)
+    def keywords(self, originals: Floats) -> dict[str, Any]:
+        """What a library's functions cannot tell from the array, unless the user has given it."""
+        how, keywords = self.how, dict[str, Any]()
+        if self.needs_range:
+            is_eight_bit = how.form != "float" or how.white == 255
+            span = float(np.ptp(self.in_its_colours(originals)))
+            keywords["data_range"] = 255 if is_eight_bit else max(1.0, span)
+        if how.color and self._defaults.get("channel_axis", 0) is None:
+            keywords["channel_axis"] = -1
+        return keywords
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """Around a call: a module is in evaluation mode, and any failure becomes `NoAnswer`."""
+        """Around a call: a module is evaluated and left as it was, and a failure is `NoAnswer`."""
         try:
-            with nullcontext() if self._module is None else evaluating(self._module):
+            with ExitStack() as stack:
+                if self._module is not None:
+                    stack.enter_context(evaluating(self._module))
+                    stack.enter_context(_restoring(self._module))
                 yield
         except NoAnswer:
             raise
@@ -104,62 +148,93 @@ class Caller:
 
     def finite(self, answer: Answer) -> Answer:
         """The answer, unless it holds NaN or infinity. PSNR may be infinite, for equal pictures."""
+        if is_whole(answer) or self.how.keys:  # each named number stands or falls alone
+            return answer
+        if self.how.undefined and tuple(np.flatnonzero(np.isnan(answer))) == self.how.undefined:
+            answer = np.where(np.isnan(answer), answer.dtype.type(0), answer)
         bad = answer[~np.isfinite(answer)]
-        if bad.size and not (self.descriptor.reference and answer.size == 1 and bad[0] > 0):
+        if bad.size and not (self.how.reference and answer.size == 1 and bad[0] > 0):
             raise NoAnswer(f"returned {bad[0]}" + (" in its array" if answer.size > 1 else ""))
         return answer
 
-    def _one(self, batches: list[Floats]) -> Answer:
-        if not self.takes_batches:
-            return self._call([batch[0] for batch in batches])
-        answer = self._call(batches)
-        # Many of a library's functions reduce over the batch as well, and get one map at a time. So
-        # does one whose range is ours to fill in, as that belongs to one original.
-        leading = answer.shape[:1] == (1,)
-        self._keeps_batch = leading and "data_range" not in self.options(batches[0])
-        return np.asarray(answer[0]) if leading else answer
+    def in_words(
+        self, sides: tuple[int, int] | None, limits: tuple[float, float], from_colour: bool
+    ) -> str:
+        """One line on how it is called, on maps of this size and range."""
+        how, like = self.how, self._weight()
+        dtype = "uint8" if how.form != "float" else "float32" if how.single else "float64"
+        if like is not None and how.form == "float":
+            dtype = str(like.dtype).removeprefix("torch.")
+        parts = [pictures_in_words(how, dtype, sides, limits, from_colour)]
+        if how.reference:
+            roles = ["original", "changed"][:: -1 if how.original_second else 1]
+            names = [f"{each.name}=" for each in signatures.positional(self.descriptor.function)]
+            both = (name + role for name, role in zip([*names, "", ""], roles, strict=False))
+            parts.append(f"as ({', '.join(both)})")
+        ours = self.keywords(np.reshape(limits, (1, 1, 2)))
+        keywords = [f"{key}={reprlib.repr(value)}" for key, value in self._given.items()]
+        if isinstance(span := ours.get("data_range"), float) and span > 1:
+            ours["data_range"] = "the original's range, or at least 1"
+        keywords += [f"{key}={value} (set by specgate)" for key, value in ours.items()]
+        if self._defaults.get("normalize") is False:  # LPIPS then expects -1 to 1
+            keywords.append("normalize left at False")
+        if keywords:
+            parts.append(f"with {', '.join(keywords)}")
+        if how.distance is not None:
+            parts.append(
+                f"compared by {'its own' if callable(how.distance) else how.distance} distance"
+            )
+        return "; ".join([*parts, *how.remarks])
 
-    def _call(self, arrays: list[Floats]) -> Answer:
-        function, options = self.descriptor.function, self.options(arrays[0])
-        with self.guarded():
-            if not self.descriptor.torch:
-                return _as_numbers(function(*(array.copy() for array in arrays), **options))
-            import torch
+    def _weight(self) -> Any:
+        return None if self._module is None or not self.how.torch else first_weight(self._module)
 
-            with torch.no_grad():
-                return _as_numbers(function(*map(self.as_tensor, arrays), **options))
+    def _call(self, maps: Floats, originals: Floats) -> Answer:
+        with self.guarded(), _without_gradients() if self.how.torch else nullcontext():
+            answer = self.run(self.in_its_form(maps), originals)
+            self.hash_type = type(answer) if is_hash(answer) else None
+            self.latest_keys = tuple(answer) if isinstance(answer, Mapping) else ()
+            if not self.how.keys:
+                return as_numbers(answer)
+            if set(self.latest_keys) != set(self.how.keys):
+                raise NoAnswer("returned other names than it did at first")
+            return as_numbers({key: answer[key] for key in self.how.keys})
 
-
-def norm(vector: NDArray[Any]) -> float:
-    """The Euclidean norm, at any scale."""
-    flat = np.asarray(vector, np.float64).ravel()
-    largest = float(abs(flat).max())  # keeps the squares in range
-    return largest * float(np.linalg.norm(flat / largest)) if largest else 0.0
-
-
-def _euclidean(first: Answer, second: Answer) -> float:
-    if first.size != second.size:
-        return math.inf
-    if first.size > 1:
-        return norm(np.subtract(second.ravel(), first.ravel(), dtype=np.float64))
-    before, after = float(first.item()), float(second.item())
-    if before == math.inf:  # decibels, whose amplitude is 0 for equal pictures
-        return 10 ** min(-after / 20, 300)
-    return abs(after - before)
+    def _as_returned(self, answer: Answer) -> Any:
+        """A user's distance gets the kind of thing that their function gave."""
+        if self.how.keys:
+            return dict(zip(self.how.keys, answer.ravel(), strict=True))
+        if self.hash_type:
+            return self.hash_type(answer.copy())
+        return answer.item() if is_whole(answer) and not answer.ndim else answer.copy()[()]
 
 
-def _as_numbers(answer: Any) -> Answer:
-    if np.ma.is_masked(answer):
-        raise NoAnswer("returned a masked value")
+def _without_gradients() -> Any:
+    import torch
+
+    return torch.no_grad()
+
+
+@contextmanager
+def _restoring(module: Any) -> Iterator[None]:
+    """Undo what a call adds to a module, such as the running total of a metric."""
+    from torch.nn.parameter import is_lazy
+
+    # A lazy layer makes its weights in the first call, and has to keep them.
+    ready = [m for m in module.modules() if not any(map(is_lazy, m.parameters(recurse=False)))]
+    tables = [vars(layer) for layer in ready]
+    lists = [(v, v.copy()) for table in tables for v in table.values() if isinstance(v, list)]
+    tables += [layer._buffers for layer in ready]
+    kept = [(table, table.copy()) for table in tables]
+    tensors = [(v, v.detach().clone()) for table in tables for v in table.values() if is_tensor(v)]
     try:
-        numbers = as_array(answer)
-        if numbers.dtype == object:  # such as a Fraction, or an integer of many digits
-            numbers = np.vectorize(float, otypes=[float])(numbers)
-    except (TypeError, ValueError):
-        raise NoAnswer(f"returned {type(answer).__name__}, not real numbers") from None
-    if not is_real(numbers.dtype):
-        kind = numbers.dtype.name if hasattr(answer, "dtype") else type(answer).__name__
-        raise NoAnswer(f"returned {kind}, not real numbers")
-    if not numbers.size:
-        raise NoAnswer("returned an empty array")
-    return numbers.copy()  # the function may use its array again
+        yield
+    finally:
+        for table, before in kept:
+            table.clear()
+            table.update(before)
+        for items, earlier in lists:
+            items[:] = earlier
+        for tensor, values in tensors:
+            if not tensor.is_sparse and not tensor.equal(values):
+                tensor.data = values

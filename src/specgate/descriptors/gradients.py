@@ -1,12 +1,13 @@
 """Gradients of descriptors: by formula for some of ours, and by autograd for PyTorch's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from specgate.descriptors.calling import Answer, Caller
+from specgate.descriptors.answers import Answer
+from specgate.descriptors.calling import Caller
 from specgate.numeric import Floats, as_array
 from specgate.spectral import concentration, concentration_gradient, gate, gate_gradient
 from specgate.transforms.colour import GREY_WEIGHTS, in_grey
@@ -61,12 +62,11 @@ def by_autograd(caller: Caller, image: Floats, original: Floats) -> tuple[Answer
     """Call a PyTorch descriptor as `caller` does, but keep the graph."""
     import torch
 
-    descriptor = caller.descriptor
-    *others, own = batches = caller.arguments(image[None], original[None])
     with caller.guarded(), torch.inference_mode(False), torch.enable_grad():
-        leaf = caller.as_tensor(own).requires_grad_()
-        inputs = [*map(caller.as_tensor, others), leaf.clone()]  # the function may work in place
-        output = descriptor.function(*inputs, **caller.options(batches[0]))
+        leaf = caller.in_its_form(image[None]).requires_grad_()
+        output = caller.run(leaf.clone(), original[None])  # the function may work in place
+        if isinstance(output, Mapping):
+            output = torch.cat([output[key].ravel() for key in caller.how.keys or output])
         if isinstance(output, list | tuple):
             output = torch.stack(list(output))
         output = output.squeeze(0)
@@ -80,7 +80,7 @@ def by_autograd(caller: Caller, image: Floats, original: Floats) -> tuple[Answer
         planes = slope[0].cpu().double().numpy() * size
         if not np.isfinite(planes.sum()):  # such as a square root's, where the image is flat
             planes[~np.isfinite(planes)] = 0
-        return _like(image, np.moveaxis(planes, 0, 2) if descriptor.color else planes[0])
+        return _like(image, np.moveaxis(planes, 0, 2) if caller.how.color else planes[0])
 
     return answer, pullback
 

@@ -3,18 +3,23 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from specgate.descriptors.answers import Answer, NoAnswer, difference, one_number
 from specgate.descriptors.builtin import measure
-from specgate.descriptors.calling import Answer, Caller, NoAnswer, norm
+from specgate.descriptors.calling import Caller
+from specgate.descriptors.convention import Convention, pictures_in_words
 from specgate.descriptors.descriptor import Descriptor, DescriptorLike, as_descriptor
 from specgate.descriptors.naming import is_built_in
+from specgate.descriptors.trial import try_out
 from specgate.numeric import Floats
 from specgate.state import silenced
 from specgate.transforms.geometry import resampled, same_proportions
+
+Sides: TypeAlias = tuple[int, int] | None  # height and width, unless they vary
 
 
 class Readings(NamedTuple):
@@ -37,6 +42,7 @@ class Group(Protocol):
     color: bool  # it is shown R, G and B
     reference: bool  # it is a metric of two images
     own_distance: bool  # its values are not compared by the Euclidean distance
+    eight_bit: bool  # it takes only pictures, as 8 bits or from PIL
 
     def __call__(self, maps: Floats, originals: Floats | None = None) -> Readings:
         """Measure a batch of finite maps, which is left as it was."""
@@ -44,12 +50,15 @@ class Group(Protocol):
     def changes(self, before: Readings, after: Readings) -> Floats:
         """(map, descriptor): how far apart the two readings of each map are."""
 
+    def in_words(self, sides: Sides, limits: tuple[float, float], from_colour: bool) -> str:
+        """One line on how it is called, on maps of this size and range."""
+
 
 class BuiltIn:
     """A group of built-in descriptors, which share their work. A dict gives each a label."""
 
     takes_batches = True
-    can_fail = color = reference = own_distance = False
+    can_fail = color = reference = own_distance = eight_bit = False
 
     def __init__(self, names: Iterable[str] | Mapping[str, str]) -> None:
         labelled = names if isinstance(names, Mapping) else {name: name for name in names}
@@ -64,9 +73,12 @@ class BuiltIn:
         with np.errstate(over="ignore"):
             return abs(after.values - before.values)
 
+    def in_words(self, sides: Sides, limits: tuple[float, float], from_colour: bool) -> str:
+        return pictures_in_words(Convention(), "float64", sides, limits, from_colour)
+
 
 class Custom:
-    """A group of one descriptor. Where it fails, its value is NaN and the reason is kept.
+    """A user's descriptor, or its named numbers. Where it fails, the value is NaN, with a reason.
 
     >>> corner = Custom("corner", Descriptor(lambda F: 1 // int(F[0, 0])))
     >>> corner(np.array([[[1.0]], [[0.0]]])).failures
@@ -75,41 +87,54 @@ class Custom:
 
     can_fail = True
 
-    def __init__(self, name: str, descriptor: Descriptor) -> None:
-        self.names = [name]
-        self.descriptors: Sequence[DescriptorLike] = [descriptor]
-        self.color, self.reference = descriptor.color, descriptor.reference
-        self.own_distance = descriptor.distance is not None
-        self._caller = Caller(name, descriptor)
-        self.takes_batches = self._caller.takes_batches
+    def __init__(self, name: str, descriptor: Descriptor, examples: Sequence[Floats] = ()) -> None:
+        """It is tried on the `examples` first."""
+        self.caller = Caller(name, descriptor)
+        self.works = not examples or try_out(self.caller, examples)
+        how = self.caller.how
+        self.named = bool(how.keys) and how.distance is None
+        self.names = [f"{name}.{key}" for key in how.keys] if self.named else [name]
+        self.descriptors: Sequence[DescriptorLike] = [descriptor] * len(self.names)
+        self.color, self.reference, self.takes_batches = how.color, how.reference, how.in_batches
+        self.own_distance, self.eight_bit = how.distance is not None, how.form != "float"
 
     def __call__(self, maps: Floats, originals: Floats | None = None) -> Readings:
         originals = maps if originals is None else originals
         with silenced():
             outcomes = self._together(maps, originals) or list(map(self._alone, maps, originals))
         answers = [answer for answer, _ in outcomes]
-        values = np.array([_one_number(answer) for answer in answers]).reshape(-1, 1)
+        values = np.full((len(maps), len(self.names)), np.nan)
+        for row, answer in zip(values, answers, strict=True):
+            if answer is not None:
+                row[:] = answer if self.named else one_number(answer)
+        values[np.isinf(values) & ~(self.reference & (values > 0))] = np.nan
         return Readings(values, [failure for _, failure in outcomes], answers)
 
     def changes(self, before: Readings, after: Readings) -> Floats:
+        if self.named:
+            with np.errstate(all="ignore"):
+                return np.vectorize(difference, otypes=[float])(before.values, after.values)
         with silenced() if self.own_distance else nullcontext():
             distances = [
-                math.nan if a is None or b is None else self._caller.distance(a, b)
+                math.nan if a is None or b is None else self.caller.distance(a, b)
                 for a, b in zip(before.answers, after.answers, strict=True)
             ]
         return np.array(distances).reshape(-1, 1)
+
+    def in_words(self, sides: Sides, limits: tuple[float, float], from_colour: bool) -> str:
+        return self.caller.in_words(sides, limits, from_colour)
 
     def _together(self, maps: Floats, originals: Floats) -> list[tuple[Answer | None, str]]:
         """Nothing if the batch fails, since the fault may lie with one map."""
         if self.takes_batches and len(maps) > 1:
             with suppress(NoAnswer):
-                return [(answer, "") for answer in self._caller(maps, originals)]
+                return [(answer, "") for answer in self.caller(maps, originals)]
         return []
 
     def _alone(self, F: Floats, original: Floats) -> tuple[Answer | None, str]:
         """An answer, or else what went wrong."""
         try:
-            return self._caller(F[None], original[None])[0], ""
+            return self.caller(F[None], original[None])[0], ""
         except NoAnswer as failure:
             # Most metrics need two pictures of one size, so people scale a resized one back.
             resized = F.shape != original.shape and same_proportions(F.shape, original.shape)
@@ -118,14 +143,9 @@ class Custom:
             return None, str(failure)
 
 
-def groups_of(named: Mapping[str, DescriptorLike]) -> list[Group]:
-    """The built-in ones first, and then each of the others."""
+def groups_of(named: Mapping[str, DescriptorLike], examples: Sequence[Floats] = ()) -> list[Group]:
+    """The built-in ones first, and then each of the others, tried on the `examples`."""
     built_in = {name: str(each) for name, each in named.items() if is_built_in(each)}
-    others = [Custom(name, as_descriptor(named[name])) for name in named if name not in built_in]
+    own = [name for name in named if name not in built_in]
+    others = [Custom(name, as_descriptor(named[name]), examples) for name in own]
     return [BuiltIn(built_in), *others] if built_in else [*others]
-
-
-def _one_number(answer: Answer | None) -> float:
-    if answer is None:
-        return math.nan
-    return float(answer.item()) if answer.size == 1 else norm(answer)

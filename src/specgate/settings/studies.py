@@ -25,11 +25,23 @@ BUILT_IN = (
 )
 DCT = re.compile(r"dct_(\d{1,4})_(\d{1,4})")
 # Those of transforms/catalogue.py, which planning cannot import without NumPy.
+FOR_PHOTOGRAPHS = (
+    "brightness",
+    "contrast",
+    "invert",
+    "mirror",
+    "upside_down",
+    "shift",
+    "zoom",
+    "grain",
+)
 TRANSFORMATIONS = (
     *("gain", "offset", "negation", "row_column_permutation", "transpose", "flip"),
     *("circular_shift", "pixel_shuffle", "noise", "blur", "gamma", "clipping", "quantization"),
     *("illumination_ramp", "jpeg", "quarter_turn", "rotation", "resize", "hue", "saturation"),
+    *FOR_PHOTOGRAPHS,
 )
+PHOTOGRAPHIC_SET = "photographic"
 # The columns of maps.csv that come before the descriptors'.
 PLACE_COLUMNS = ("source", "layer", "item", "channel", "top", "left", "height", "width", "status")
 MAX_DESCRIPTORS = 40
@@ -46,9 +58,13 @@ def _descriptor(text: str) -> str:
 
 
 def _transformation(text: str) -> str:
-    return (
-        text if text in TRANSFORMATIONS else _code(text, f"or one of {', '.join(TRANSFORMATIONS)}")
-    )
+    if text in (*TRANSFORMATIONS, PHOTOGRAPHIC_SET):
+        return text
+    return _code(text, f"the set {PHOTOGRAPHIC_SET}, or one of {', '.join(TRANSFORMATIONS)}")
+
+
+def _own(text: str) -> str:
+    return _code(text, "and no built-in name")
 
 
 def _code(text: str, built_in: str) -> str:
@@ -67,6 +83,8 @@ def _layout(text: str) -> str:
 
 DescriptorText = Annotated[str, AfterValidator(_descriptor)]
 TransformationText = Annotated[str, AfterValidator(_transformation)]
+OwnText = Annotated[str, AfterValidator(_own)]
+OwnName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,59}$")]
 Layout = Annotated[str, AfterValidator(_layout)]
 Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
@@ -75,6 +93,8 @@ class Study(Section):
     sources: list[Text] = Field([])
     collection: Literal["patches", "photos", "generated"] | None = None
     descriptors: list[DescriptorText] = Field([], max_length=MAX_DESCRIPTORS)
+    named_descriptors: dict[OwnName, OwnText] = Field({}, max_length=MAX_DESCRIPTORS)
+    only_own: bool = False
     transformations: list[TransformationText] = Field([], max_length=MAX_DESCRIPTORS)
     color: bool = False
     patch: Annotated[Integer, Field(ge=2)] | None = None
@@ -92,8 +112,9 @@ class Study(Section):
 
     @property
     def built_in(self) -> list[str]:
-        """The built-in descriptors that are named, or all of them if none is."""
-        return [name for name in self.descriptors if ":" not in name] or list(BUILT_IN)
+        """The built-in descriptors that are named, or else all of them, unless `only_own`."""
+        named = [name for name in self.descriptors if ":" not in name]
+        return named if named or self.only_own else list(BUILT_IN)
 
     @property
     def custom(self) -> list[str]:
@@ -108,6 +129,11 @@ class Study(Section):
     def _consistent(self) -> Self:
         if bool(self.sources) == bool(self.collection):
             raise KeyedError("sources", "give either sources or a collection")
+        if self.only_own and not (self.custom or self.named_descriptors):
+            raise KeyedError("only_own", "needs a descriptor of your own, as FILE.py:FUNCTION")
+        names = [name.lower() for name in (*PLACE_COLUMNS, *self.built_in, *self.named_descriptors)]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise KeyedError("named_descriptors", f"the name {twice[0]} is taken")
         if self.layers and not self.model:
             raise KeyedError("layers", "a layer needs a model")
         if self.device and not self.model:

@@ -55,6 +55,7 @@ class Metamer:
     reason: str  # why the search ended
     calls: int
     bounds: tuple[float, float]
+    called: dict[str, str] = field(default_factory=dict)  # a line on each descriptor
 
     @property
     def value(self) -> Any:
@@ -97,6 +98,7 @@ class Metamer:
             f"Metamer of {', '.join(self.matches)}: error {self.error:.2g} after {self.calls} "
             f"calls, correlation {self.correlation:.3f} with the start. "
             f"{'Converged' if self.converged else 'Not converged'}: {self.reason}."
+            + "".join(f"\n{name} got: {line}." for name, line in self.called.items())
         )
 
 
@@ -177,12 +179,12 @@ class Problem:
         self.target = as_picture(target, "target", self.bounds)
         self.start = self._as_start(start, rng)
         given = self.start if original is None else as_picture(original, "original", self.bounds)
-        self.observers = observers_of(descriptor, given)
+        self.observers = observers_of(descriptor, given, [self.target, self.start])
 
         contrast = contrast_of([self.start, self.target], self.bounds)
         self.search = Search(*self.bounds, contrast, self.start.size, rng)
         self.search.target = in_colours_of(self.start, self.target)
-        if any(observer.descriptor.reference for observer in self.observers):
+        if any(observer.reference for observer in self.observers):
             self.search.original = in_colours_of(self.start, given)
         with silenced():
             if np.array_equal(given, self.start) and any(map(_infinite_at_best, self.observers)):
@@ -222,18 +224,20 @@ class Problem:
         converged = bool(np.all(np.less_equal(errors, tolerances)))
         if converged:
             reason = self._success(found, max(errors))
+        elif self._last_failure:
+            reason = f"on the image that was found, {self._last_failure}"
         elif found.solved or self._drifted(found, matches):
             reason = "the descriptor gave another value when it was called again on the same image"
         else:
             reason = self._failure(found, obstacle)
         calls = max(observer.calls for observer in self.observers)
-        return Metamer(
-            found.image, self.target, self.start, matches, converged, reason, calls, self.bounds
-        )
+        images = self.target, self.start
+        called = {observer.name: observer.called(images) for observer in self.observers}
+        return Metamer(found.image, *images, matches, converged, reason, calls, self.bounds, called)
 
     def matches(self, image: Floats) -> dict[str, Match]:
         """Call the descriptors afresh, on any image: one read back from a file, say."""
-        matches = {}
+        matches, self._last_failure = {}, ""
         for observer, goal, (at_start, _) in zip(
             self.observers, self.equations.goals, self.at_start.readings, strict=True
         ):
@@ -241,7 +245,8 @@ class Problem:
                 with silenced():
                     value = observer.value(image)
                 error = goal.error(value)
-            except Undefined:
+            except Undefined as failure:
+                self._last_failure = str(failure)
                 value, error = np.full(goal.value.shape, np.nan), np.inf
             matches[observer.name] = Match(plain(value), plain(goal.value), plain(at_start), error)
         return matches
@@ -311,7 +316,7 @@ class Problem:
 def _infinite_at_best(observer: Observer) -> bool:
     """As the peak signal-to-noise ratio is, of an image and itself."""
     try:
-        if observer.descriptor.reference:
+        if observer.reference:
             observer.value(observer.original)
     except Undefined:
         return True

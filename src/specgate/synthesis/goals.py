@@ -1,20 +1,23 @@
 """From a descriptor to the goal of a search. It is tried before any work is done."""
 
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from specgate.descriptors.calling import Answer, Caller, NoAnswer
+from specgate.descriptors.answers import Answer, NoAnswer, euclidean, is_long, is_whole, norm
+from specgate.descriptors.calling import Caller
 from specgate.descriptors.descriptor import (
     DescriptorLike,
     DescriptorsLike,
     as_descriptor,
 )
 from specgate.descriptors.gradients import by_autograd, by_formula, formula_for
-from specgate.descriptors.naming import by_name, by_place
+from specgate.descriptors.naming import by_name, by_place, is_built_in
 from specgate.descriptors.precision import output_eps
+from specgate.descriptors.trial import remedy, try_out
 from specgate.errors import UserError
 from specgate.numeric import EPS32, EPS64, Floats
 from specgate.synthesis.equations import Goal, Reading, Undefined
@@ -25,16 +28,31 @@ LOOSEST = 1e-4  # that a descriptor's rounding may make the tolerance
 class Observer:
     """One descriptor, as a search calls it. A metric of two images measures from `original`."""
 
-    def __init__(self, name: str, given: DescriptorLike, original: Floats) -> None:
-        self.name, self.descriptor, self.original = name, as_descriptor(given), original
-        self.calls = 0
-        self._caller, self._formula = Caller(name, self.descriptor), formula_for(given)
-        self._traceable = self.descriptor.torch
+    def __init__(
+        self, name: str, given: DescriptorLike, original: Floats, examples: Sequence[Floats]
+    ) -> None:
+        """It is tried on the `examples` first."""
+        self.name, self.original = name, original
+        self._caller, self._formula = Caller(name, as_descriptor(given)), formula_for(given)
+        self._works = is_built_in(given) or try_out(self._caller, examples, batches=False)
+        how = self._caller.how
+        self.reference, self._traceable = how.reference, how.torch and how.form == "float"
         self._answers: deque[Answer] = deque(maxlen=3)  # the latest, which show its precision
+        self._bits = 0  # of a hash that is one whole number
+
+    @property
+    def calls(self) -> int:
+        return self._caller.calls
+
+    def called(self, images: Sequence[Floats]) -> str:
+        """One line on how it is called, in a search that begins with these images."""
+        sizes = {(image.shape[0], image.shape[1]) for image in images}
+        limits = min(image.min() for image in images), max(image.max() for image in images)
+        from_colour = any(image.ndim == 3 for image in images)
+        return self._caller.in_words(sizes.pop() if len(sizes) == 1 else None, limits, from_colour)
 
     def value(self, image: Floats) -> Floats:
         """A plain call, as an audit makes it."""
-        self.calls += 1
         try:
             [answer] = self._caller(image[None], self.original[None])
         except NoAnswer as failure:
@@ -45,7 +63,6 @@ class Observer:
         """The value, and its pullback if it has one."""
         if not self._traceable:
             return Reading(self.value(image), self._formula and by_formula(self._formula, image))
-        self.calls += 1
         try:
             answer, pullback = by_autograd(self._caller, image, self.original)
         except NoAnswer as failure:
@@ -60,7 +77,7 @@ class Observer:
         `noisy` is the start with a little noise, which shows how the descriptor responds.
         """
         sizes = {image.shape[:2] for image in (self.original, start, target) if image is not None}
-        if self.descriptor.reference and len(sizes) > 1:
+        if self.reference and len(sizes) > 1:
             raise UserError(
                 f"{self.name} is a metric of two images, so all must have one size, "
                 f"not {' and '.join(f'{h}×{w}' for h, w in sorted(sizes))}"
@@ -72,7 +89,8 @@ class Observer:
             nearby = self._try_gradient(noisy)
             reading = self.read(start)
         except Undefined as failure:
-            raise UserError(f"on {role}, {failure}") from failure.__cause__
+            advice = "" if self._works else f"; {remedy(self._caller)}"
+            raise UserError(f"on {role}, {failure}{advice}") from failure.__cause__
         wanted = reading.value if wanted is None else wanted
         for other in (wanted, nearby):
             if other.shape != reading.value.shape:
@@ -96,28 +114,53 @@ class Observer:
     def _goal(self, wanted: Floats, at_start: Floats, nearby: Floats, tolerance: float) -> Goal:
         """Errors are over the start's mismatch; or, where that is rounding, over the value."""
         eps = float(np.fmax(output_eps(self._answers), EPS64))
-        unit, response = (
-            self._caller.distance(at_start, wanted),
-            self._caller.distance(nearby, at_start),
-        )
-        rounding = self._caller.distance(wanted * (1 + 8 * eps), wanted)
-        if unit <= max(
-            self._caller.distance(wanted * (1 + 8 * min(eps, EPS32)), wanted), 1e-11 * response
-        ):
-            unit = max(float(np.linalg.norm(wanted)), response) or 1.0
+        unit, response = self._distance(at_start, wanted), self._distance(nearby, at_start)
+        # A user's distance may count any difference as a whole bit, so it cannot judge rounding.
+        exact = is_whole(self._answers[-1])
+        agrees = not exact and euclidean(at_start, wanted) <= 8 * min(eps, EPS32) * norm(wanted)
+        if agrees or unit <= 1e-11 * response:
+            unit = max(norm(wanted), response) or 1.0
+        rounding = 0 if exact else self._distance(wanted * (1 + 8 * eps), wanted)
         tolerance = max(tolerance, min(rounding / unit, LOOSEST))
-        return Goal(self.name, self.read, self._caller.distance, wanted, unit, tolerance)
+        return Goal(self.name, self.read, self._distance, wanted, unit, tolerance)
+
+    def _distance(self, first: Floats, second: Floats) -> float:
+        """Between two values, as the descriptor gave them."""
+        if self._bits:
+            first, second = (np.array(_from_bits(bits)) for bits in (first, second))
+        elif self._caller.how.distance is not None and is_whole(like := self._answers[-1]):
+            first, second = first.astype(like.dtype), second.astype(like.dtype)
+        return self._caller.distance(first, second)
 
     def _checked(self, answer: Answer) -> Floats:
-        if np.isinf(answer).any():  # as decibels may be, though no equation can hold them
-            raise Undefined(f"{self.name} returned inf")
+        """In floats. A hash that is too long for one becomes its bits."""
+        has_distance = self._caller.how.distance is not None
+        if not self._answers and has_distance and is_whole(answer) and answer.size == 1:
+            self._bits = -(-(abs(int(answer.item())).bit_length() + 32) // 64) * 64 + 64
         self._answers.append(answer)
+        if self._bits:
+            return _as_bits(int(answer.item()), self._bits)
+        if is_long(answer):
+            raise Undefined(f"{self.name} returned a number too long for floats; give a distance")
+        if not np.isfinite(answer).all():  # as decibels may be, though no equation can hold them
+            raise Undefined(f"{self.name} returned {answer[~np.isfinite(answer)][0]}")
         return answer.astype(np.float64)
 
 
-def observers_of(given: DescriptorsLike, original: Floats) -> list[Observer]:
+def observers_of(
+    given: DescriptorsLike, original: Floats, examples: Sequence[Floats]
+) -> list[Observer]:
     named = by_name(given, "descriptor", spelling=by_place)
-    return [Observer(name, each, original) for name, each in named.items()]
+    return [Observer(name, each, original, examples) for name, each in named.items()]
+
+
+def _as_bits(number: int, count: int) -> Floats:
+    """In two's complement, the lowest first."""
+    return np.array([number >> place & 1 for place in range(count)], np.float64)
+
+
+def _from_bits(bits: Floats) -> int:
+    return sum(int(bit) << place for place, bit in enumerate(bits)) - (int(bits[-1]) << len(bits))
 
 
 def plain(value: Floats) -> Any:

@@ -21,9 +21,9 @@ from specgate.synthesis.arguments import (
     outside_message,
     share_outside,
 )
-from specgate.synthesis.equations import Equations, OutOfCalls, Point, Search
+from specgate.synthesis.equations import Equations, OutOfCalls, Point, Search, Undefined
 from specgate.synthesis.gauss_newton import ROUGH_ERROR, GaussNewton, jacobian_fits
-from specgate.synthesis.goals import observers_of
+from specgate.synthesis.goals import Observer, observers_of
 from specgate.synthesis.jacobian import Differentiator
 from specgate.synthesis.linear_model import LinearModel
 
@@ -50,6 +50,7 @@ class Separation:
     error: float  # the largest change of a held value, over its size
     calls: int
     bounds: tuple[float, float] = field(repr=False)
+    called: dict[str, str] = field(default_factory=dict)  # a line on each descriptor
 
     def plot(self) -> "Figure":
         """The image between its two extremes, and the changes."""
@@ -106,8 +107,8 @@ def separate(
         message = outside_message(image, "image", limits)
         raise UserError(f"{message}; rescale it, or give other bounds")
     reference = image if original is None else as_picture(original, "original", limits)
-    holding, moving = observers_of(held, reference), observers_of(moved, reference)
-    if original is None and any(observer.descriptor.reference for observer in holding):
+    holding, moving = (observers_of(each, reference, [image]) for each in (held, moved))
+    if original is None and any(observer.reference for observer in holding):
         raise UserError(
             "a metric of two images is at its best on the image alone, so nothing could move; "
             "give the clean image as `original`, and a distorted one as `image`"
@@ -115,7 +116,7 @@ def separate(
 
     search = Search(*limits, contrast_of([image], limits), image.size, np.random.default_rng(seed))
     observers, noisy = [*holding, *moving], search.shaken(image, 0.1)
-    if any(observer.descriptor.reference for observer in observers):
+    if any(observer.reference for observer in observers):
         search.original = in_colours_of(image, reference)
     with silenced(), np.errstate(all="ignore"):
         goals, readings = zip(
@@ -125,6 +126,12 @@ def separate(
             raise UserError(
                 f"only one number has a lowest and a highest, and `moved` gives {count}"
             )
+        for observer, goal in zip(observers, goals, strict=True):
+            if goal.error(_fresh(observer, image)) > goal.tolerance:
+                raise UserError(
+                    f"{observer.name} gave two values for one image, so it is random or keeps "
+                    "state; seed it in each call"
+                )
         both = Equations([*goals[:-1], goals[-1]._replace(tolerance=np.inf)], search)
         centre = both.point(image, list(readings))
         if not jacobian_fits(centre):
@@ -136,7 +143,7 @@ def separate(
         with search.spending(0.5):
             low = Climb(both, centre, budget, -1).run()
         high = Climb(both, centre, budget, 1).run()
-        fresh = [[observer.value(end) for observer in observers] for end in (low, high)]
+        fresh = [[_fresh(observer, end) for observer in observers] for end in (low, high)]
 
     error = max(goal.error(v) for end in fresh for goal, v in zip(goals[:-1], end, strict=False))
     return Separation(
@@ -151,7 +158,21 @@ def separate(
         error=error,
         calls=max(observer.calls for observer in observers),
         bounds=limits,
+        called=_called(holding, moving, image),
     )
+
+
+def _fresh(observer: Observer, image: Floats) -> Floats:
+    try:
+        return observer.value(image)
+    except Undefined as failure:
+        raise UserError(f"on an image that it took before, {failure}") from failure.__cause__
+
+
+def _called(holding: list[Observer], moving: list[Observer], image: Floats) -> dict[str, str]:
+    lines = {observer.name: observer.called([image]) for observer in holding}
+    name = moving[0].name
+    return lines | {f"{name} (moved)" if name in lines else name: moving[0].called([image])}
 
 
 class Climb:

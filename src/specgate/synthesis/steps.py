@@ -88,6 +88,7 @@ def _as_dataset(found: Metamer, in_png: Mapping[str, Match]) -> xr.Dataset:
             "title": "A metamer, with its target and its start",
             "converged": int(found.converged),
             "reason": found.reason,
+            "called": "\n".join(f"{name}: {line}" for name, line in found.called.items()),
             "calls": found.calls,
             "correlation": found.correlation,
             "distance": found.distance,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from specgate.numeric import Floats
-from specgate.transforms import colour, corruptions, geometry
+from specgate.transforms import colour, corruptions, geometry, photographic
 from specgate.transforms.transformation import Transformation
 
 Change = Callable[[Floats, float, np.random.Generator], Floats]
@@ -68,4 +68,54 @@ FOR_COLOUR = {
         _unseeded(colour.saturation), (0.8, 0.5, 0.2), color=True, unit="factor", caveat="grey kept"
     ),
 }
-TRANSFORMATIONS = FOR_ANY_MAP | FOR_IMAGES | FOR_COLOUR
+# For these, an 8-bit array is a picture with white at 255.
+FOR_PHOTOGRAPHS = {
+    "brightness": Transformation(
+        _unseeded(photographic.brightness), (0.6, 0.8, 0.95, 1.2), unit="factor"
+    ),
+    "contrast": Transformation(
+        _unseeded(photographic.contrast), (0.4, 0.7, 0.9, 1.3), unit="factor"
+    ),
+    "invert": Transformation(lambda F, _, rng: photographic.invert(F)),
+    "mirror": Transformation(lambda F, _, rng: F[:, ::-1]),
+    "upside_down": Transformation(lambda F, _, rng: F[::-1]),
+    "shift": Transformation(_unseeded(photographic.shift), (1, 2, 8), unit="pixels"),
+    "zoom": Transformation(_unseeded(photographic.zoom), (1.02, 1.1, 1.3), unit="factor"),
+    "grain": Transformation(photographic.grain, (0.01, 0.03, 0.1), unit="σ, with white at 1"),
+}
+TRANSFORMATIONS = FOR_ANY_MAP | FOR_IMAGES | FOR_COLOUR | FOR_PHOTOGRAPHS
+PHOTOGRAPHIC = FOR_PHOTOGRAPHS | {
+    name: TRANSFORMATIONS[name] for name in ("blur", "jpeg", "rotation", "resize")
+}
+
+# F is the map, s the strength, and sd its standard deviation. clip is to the range from 0 to 1.
+FORMULAS = {
+    "gain": "s F, not clipped",
+    "offset": "F + s sd, not clipped",
+    "negation": "−F",
+    "row_column_permutation": "F[p][:, q], for random permutations p and q",
+    "transpose": "Fᵀ",
+    "flip": "F reversed along axis s; a verdict takes the larger change of the two",
+    "circular_shift": "F rolled down by s of its height, and across by 0.6 s of its width",
+    "pixel_shuffle": "a share s of the pixels, passed round a random cycle",
+    "noise": "F + s sd N, for Gaussian noise N of mean 0 and deviation 1, not clipped",
+    "blur": "F convolved with a Gaussian of σ = s, mirrored at the edges",
+    "gamma": "min + (max − min) U^s, with U = (F − min) / (max − min)",
+    "clipping": "F held between min + s (max − min) and max − s (max − min)",
+    "quantization": "F rounded to s even levels from min to max",
+    "illumination_ramp": "F + s sd P, for a plane P from −½ to ½ along the diagonal, not clipped",
+    "jpeg": "F saved as an 8-bit JPEG of quality s, and read back",
+    "quarter_turn": "F turned by 90°, anticlockwise",
+    "rotation": "F turned by s degrees, with linear interpolation and mirrored corners",
+    "resize": "each side times s, smoothed against aliasing",
+    "hue": "the hue of HSV, turned by s degrees",
+    "saturation": "g + s (F − g), for each pixel's grey g",
+    "brightness": "clip(s F)",
+    "contrast": "clip(mean + s (F − mean))",
+    "invert": "1 − F",
+    "mirror": "left and right exchanged",
+    "upside_down": "top and bottom exchanged",
+    "shift": "F moved down and to the right by s pixels, mirrored at the edges",
+    "zoom": "F enlarged s times about its centre, at the same size",
+    "grain": "clip(F + s N), for Gaussian noise N of deviation 1",
+}

@@ -6,6 +6,7 @@ from specgate.numeric import Floats, Maps
 
 # The paper's weights of R, G and B, in ten thousandths.
 GREY_WEIGHTS = (2126, 7152, 722)
+GREY_IN_WORDS = "0.2126 R + 0.7152 G + 0.0722 B"
 
 
 def luminance(rgb: Maps, white: float = 1) -> Floats:
@@ -63,7 +64,8 @@ def hue(picture: Floats, degrees: float) -> Floats:
 def saturation(picture: Floats, factor: float) -> Floats:
     """Scale each pixel's distance from its own grey, which stays."""
     grey = luminance(picture)[..., None]
-    return grey + factor * (picture - grey)
+    paler = grey + factor * (picture - grey)
+    return paler.clip(picture.min(), picture.max()) if factor <= 1 else paler  # against rounding
 
 
 def _eight_bit_levels(rgb: Maps) -> Maps | None:

@@ -19,7 +19,8 @@ def contrast(F: Floats) -> float:
 
 def blur(F: Floats, pixels: float) -> Floats:
     """A Gaussian blur, with the map mirrored at its edges."""
-    return scipy.ndimage.gaussian_filter(F, pixels, axes=(0, 1))
+    blurred = scipy.ndimage.gaussian_filter(F, pixels, axes=(0, 1))
+    return blurred.clip(F.min(), F.max(), out=blurred)  # against rounding
 
 
 def gamma(F: Floats, exponent: float) -> Floats:

@@ -1,6 +1,5 @@
 """A transformation of one map, with the strengths that it is tried at."""
 
-import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -10,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from specgate.errors import UserError
-from specgate.numeric import Floats
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,8 @@ class Transformation:
     function : callable
         `function(map, strength, rng)` returns the changed map, which may have another size. It gets
         its own float64 copy: (H, W), or (H, W, 3) for a descriptor that takes colour. `rng` is a
-        NumPy generator that starts alike at every strength of one map.
+        NumPy generator that starts alike at every strength of one map. A function of the picture
+        alone, or of the picture and a strength, will do too, and so will torchvision's transforms.
     strengths : sequence of numbers
         Each is tried on each map.
     color : bool
@@ -37,7 +36,7 @@ class Transformation:
     >>> dropout = Transformation(lambda F, p, rng: F * (rng.random(F.shape) > p), [0.01, 0.1])
     """
 
-    function: Callable[[Floats, Any, np.random.Generator], Any]
+    function: Callable[..., Any]
     strengths: Sequence[float] = (1,)
     _: KW_ONLY
     color: bool = False
@@ -48,25 +47,10 @@ class Transformation:
         if not callable(self.function):
             kind = type(self.function).__name__
             raise UserError(f"a transformation must be a function, not {kind}")
-        if not _takes_three_arguments(getattr(self.function, "forward", self.function)):
-            raise UserError(
-                "a transformation is called as function(map, strength, rng); wrap one that takes "
-                "less, as in lambda F, strength, rng: np.fliplr(F)"
-            )
         strengths = tuple(self.strengths) if np.iterable(self.strengths) else (self.strengths,)
         if not strengths or not all(isinstance(s, Real) and math.isfinite(s) for s in strengths):
             raise UserError(f"strengths should be one or more numbers, not {self.strengths!r}")
         object.__setattr__(self, "strengths", strengths)
-
-
-def _takes_three_arguments(function: Callable[..., Any]) -> bool:
-    try:
-        inspect.signature(function).bind(None, None, None)
-    except TypeError:
-        return False
-    except ValueError:  # many compiled functions have no signature
-        pass
-    return True
 
 
 TransformationLike: TypeAlias = str | Callable[..., Any] | Transformation

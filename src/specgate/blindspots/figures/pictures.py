@@ -1,5 +1,6 @@
 """An audit's sheets of pictures."""
 
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from specgate.wording import shortened
 STEP, PAIR, BLOCK, ROW = 1.03, 2.2, 4.6, 1.72
 TRIPLE, TRIPLE_ROW = 3.35, 1.55
 AS_THEY_ARE: dict[str, Any] = {"aspect": "auto", "interpolation": "none"}  # quickest in a PDF
-MISSING = ["no blind spot\nchanges the picture", "no such pair\nwas found"]
+MISSING = ["no blind spot clearly\nchanges the picture", "no such pair\nwas found"]
 
 
 def sheet(width: float, height: float) -> tuple[Figure, Axes]:
@@ -47,9 +48,9 @@ def collisions(findings: xr.Dataset) -> Figure:
             continue
         for p, x in enumerate((left, left + PAIR)):
             if not found[d, p]:
-                axes.text(
-                    x + STEP, top + 0.5, MISSING[p], ha="center", va="center", c="0.4", size=7
-                )
+                why = findings["collision_not_sought"].values[d] if p else ""
+                text = fill(f"none was sought {why}", 24) if why else MISSING[p]
+                axes.text(x + STEP, top + 0.5, text, ha="center", va="center", c="0.4", size=7)
                 continue
             for member, picture in enumerate(pictures[d, p]):
                 extent = (x + member * STEP, x + member * STEP + 1, top + 1, top)

@@ -1,0 +1,38 @@
+"""A map in the forms that other people's functions take: 8 bits, a PIL image or a tensor."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from specgate.numeric import Floats, Maps
+
+SLACK = 1e-4  # past black or white, which is far below one level of 8 bits
+
+
+def is_picture(F: Floats) -> bool:
+    return bool(F.min() >= -SLACK and F.max() <= 1 + SLACK)
+
+
+def holds_eight_bits(F: Maps) -> bool:
+    """Whether it is an 8-bit picture that has kept its values, from 0 to 255."""
+    if F.dtype == np.uint8:
+        return True
+    return bool(1 < F.max() <= 255 and F.min() >= 0 and np.array_equal(F, np.round(F)))
+
+
+def in_eight_bits(picture: Floats) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(np.round(255 * picture), np.uint8)
+
+
+def as_pil(pixels: NDArray[np.uint8]) -> Image.Image:
+    return Image.fromarray(pixels)
+
+
+def as_tensor(maps: Maps) -> Any:
+    """A batch (N, H, W) or (N, H, W, 3) as (N, C, H, W). The two may share their memory."""
+    import torch
+
+    channels_first = maps[:, None] if maps.ndim == 3 else np.moveaxis(maps, 3, 1)
+    return torch.from_numpy(np.ascontiguousarray(channels_first))
