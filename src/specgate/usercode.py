@@ -1,9 +1,10 @@
 """Load a user's function from FILE.py:NAME or module:NAME, with the arguments that follow it."""
 
 import inspect
+import random
 import sys
-from collections.abc import Collection, Mapping
-from contextlib import nullcontext
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import is_dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -14,18 +15,22 @@ from typing import Any
 from specgate.errors import UserError, describe_error
 from specgate.folders import MAIN_PREFIX, Folder, folder_at, share_imports
 from specgate.references import parse_reference
-from specgate.state import silenced
+from specgate.state import EXCLUSIVE, silenced
 
 MOST_LISTED = 20
 
 
 def load(
-    reference: str, files: Mapping[str, Path] | None = None, ours: Collection[str] = ()
+    reference: str,
+    files: Mapping[str, Path] | None = None,
+    ours: Collection[str] = (),
+    seed: int | None = None,
 ) -> Any:
     """What `reference` names, with its arguments applied: a class is made, and a function bound.
 
     Arguments that are among `ours` are left for the caller to read. A job passes `files`: the
-    user's code, labelled by its paths from the folder that it is imported from.
+    user's code, labelled by its paths from the folder that it is imported from. A `seed` gives
+    an untrained module the same weights in every job.
 
     >>> load("math:isclose(abs_tol=0.1)")(1, 1.05)
     True
@@ -39,7 +44,23 @@ def load(
             choice = f"; it defines {', '.join(own[:MOST_LISTED])}" if own else ""
             raise UserError(f"{where} has no function {name}{choice}")
         theirs = {key: value for key, value in arguments.items() if key not in ours}
-        return _bound(getattr(module, name), theirs, reference, folder)
+        with nullcontext() if seed is None else seeded(seed):
+            return _bound(getattr(module, name), theirs, reference, folder)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators of Python, NumPy and PyTorch, and then put them back."""
+    with EXCLUSIVE, ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        random.seed(seed)
+        if numpy := sys.modules.get("numpy"):
+            undo.callback(numpy.random.set_state, numpy.random.get_state())
+            numpy.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.default_generator.manual_seed(seed)
+        yield
 
 
 def _folder_of(where: str, files: Mapping[str, Path] | None) -> Folder | None:

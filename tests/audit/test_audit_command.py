@@ -32,6 +32,11 @@ import specgate
 chroma = specgate.Descriptor(lambda image: np.ptp(image, axis=2).mean(), color=True)
 dim = specgate.Transformation(lambda F, factor, rng: factor * F, [0.3, 0.6])
 """
+TRIED = """\
+def fixed(F):
+    assert F.shape == (32, 32)
+    return {"left": F[:, :16].mean(), "all": F.mean()}
+"""
 # The results lie inside the audited folder, where their figures must not be taken for photographs.
 OUT = "my photos/audit"
 AUDIT = ["audit", "my photos", "--out", OUT, "--descriptor", "gate"]
@@ -147,6 +152,27 @@ def test_every_kind_of_descriptor_and_a_transformation_from_the_command_line(tmp
 
 
 @pytest.mark.slow
+def test_what_trying_finds_is_the_same_in_the_workflow(tmp_path, photographs):
+    (tmp_path / "mine.py").write_text(TRIED)
+    folder, named = (
+        photographs("jpg", 32),
+        ["gate", "cv2:equalizeHist", f"{tmp_path}/mine.py:fixed"],
+    )
+    command = ["audit", folder, "--name", "tried", "--out", "out", "--crop", "24", "--sample", "8"]
+    specgate(*command, *(word for name in named for word in ("--descriptor", name)), cwd=tmp_path)
+    result = library.audit(folder, named, crop=24, sample=8)
+    with xr.open_dataset(tmp_path / "out/studies/tried/findings.nc") as findings:
+        xr.testing.assert_equal(findings, result.dataset)
+    assert list(result.called) == ["gate", "equalizeHist", "fixed.left", "fixed.all"]
+    assert result.dataset["sampled"].values.tolist() == [8, 8, 5, 5]
+    assert "brightness" in result.dataset["transformation"]
+
+    specgate(*command, "--descriptor", named[1], "--only-own", cwd=tmp_path)
+    table = pd.read_csv(tmp_path / "out/studies/tried/strengths.csv")
+    assert set(table["descriptor"]) == {"equalizeHist"}
+
+
+@pytest.mark.slow
 def test_a_descriptor_that_crashes_its_process_is_named(moved):
     (moved / "other.py").write_text("import os\ndef fatal(F):\n    os.abort()\n")
     done = specgate(*AUDIT, "--descriptor", "other.py:fatal", cwd=moved, check=False)
@@ -257,6 +283,7 @@ def test_a_file_that_it_did_not_make_is_never_overwritten(tmp_path):
         (["code"], "found no images"),
         (["my photos", "--out", "my photos"], "cannot go straight into the audited folder"),
         (["my photos", "--descriptor", "gaet"], "one of gate, gate_uncentered"),
+        (["my photos", "--only-own"], "needs a descriptor of your own"),
         (["my photos", "--layer", "layer1"], "a layer needs a model"),
         (["my photos", "--layout", "NCH"], "H and W among them"),
         (["my photos", "--patch", "1"], "patch: should be greater than or equal to 2"),

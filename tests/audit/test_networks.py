@@ -74,6 +74,11 @@ def test_the_two_questions_are_kept_apart(module, colours, torch):
     assert len(ranked) == len(by_channel)
     assert ranked["channel"].tolist()[:3] == by_channel.nlargest(3).index.tolist()
 
+    in_own = pd.DataFrame(change).median() / pd.DataFrame(before).std()
+    own = ranked.set_index("channel")["own_effect"].dropna()
+    assert len(own) > 5
+    np.testing.assert_allclose(own, in_own[own.index], rtol=1e-2, atol=1e-3)
+
     on_maps, on_input = str(result).split("When the input is transformed")
     assert "gate is blind to gain and flip." in on_maps
     assert "gate sees what it was blind to above" in on_input
@@ -89,6 +94,12 @@ def test_any_kind_of_descriptor_and_transformation_on_tensors(module, colours, t
     assert "Some cases of tiny could not be run on the input" in str(result)
     assert 'href="channels.csv"' in result.save(tmp_path).read_text()
     assert len(pd.read_csv(tmp_path / "channels.csv")) == 2 * 2 * 5
+
+
+def test_a_flat_picture_is_named(module, colours):
+    images = [colours[0], np.full_like(colours[0], 90)]
+    result = library.audit(images, ["mean"], ["mirror"], model=module, layers="1", sample=2)
+    assert "biases: images[1]." in str(result)
 
 
 def test_a_users_model_and_weights_are_in_the_provenance(module, photographs, torch, tmp_path):

@@ -1,9 +1,7 @@
 """Call a user's transformation as it wants to be called, with the same draws for one seed."""
 
-import random
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,9 +11,9 @@ from specgate.errors import UserError
 from specgate.folders import innermost
 from specgate.modules import first_weight, is_module
 from specgate.numeric import Floats, Maps, as_array, is_tensor, white_at_one
-from specgate.state import EXCLUSIVE
 from specgate.transforms.forms import as_pil, as_tensor, in_eight_bits, is_picture
 from specgate.transforms.transformation import Transformation
+from specgate.usercode import seeded
 
 GENERATORS = ("rng", "generator", "random_state", "seed", "_")
 
@@ -51,7 +49,7 @@ class Changer:
             if is_module(inner) and (like := first_weight(inner)) is not None:
                 picture = picture.to(like)
         arguments = (picture, strength, np.random.default_rng(seed))[: self._count]
-        with _seeded(seed):
+        with seeded(seed):
             returned = self._function(*arguments)
         G = as_array(returned)
         if self._tensor and is_tensor(returned) and G.ndim == 3:
@@ -89,17 +87,3 @@ def _argument_count(transformation: Transformation) -> int:
     if has_strength and parameters and len(names) < 2:
         raise UserError("a transformation with strengths is called as function(map, strength)")
     return 2 if has_strength else 1
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Seed the global generators of Python, NumPy and PyTorch, and then put them back."""
-    with EXCLUSIVE, ExitStack() as undo:
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
-        if torch := sys.modules.get("torch"):
-            undo.callback(torch.set_rng_state, torch.get_rng_state())
-            torch.default_generator.manual_seed(seed)
-        yield

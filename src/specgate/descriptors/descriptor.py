@@ -103,7 +103,7 @@ def as_descriptor(given: DescriptorLike, files: Mapping[str, Path] | None = None
     arguments = parse_reference(given).arguments
     stated = {key: arguments[key] for key in FLAGS if key in arguments}
     stated |= {key: arguments[key] for key in CHOICES if arguments.get(key) in CHOICES[key]}
-    found = usercode.load(given, files, ours=stated)
+    found = usercode.load(given, files, ours=stated, seed=0)
     descriptor = found if isinstance(found, Descriptor) else Descriptor(found)
     # A function that has a `form` or a `distance` of its own keeps it.
     for key in stated.keys() & CHOICES.keys() & parameters_of(descriptor.function).keys():

@@ -14,7 +14,7 @@ from specgate.descriptors.calling import Caller
 from specgate.descriptors.convention import Convention, pictures_in_words
 from specgate.descriptors.descriptor import Descriptor, DescriptorLike, as_descriptor
 from specgate.descriptors.naming import is_built_in
-from specgate.descriptors.trial import try_out
+from specgate.descriptors.trial import remedy, try_out
 from specgate.numeric import Floats
 from specgate.state import silenced
 from specgate.transforms.geometry import resampled, same_proportions
@@ -140,7 +140,7 @@ class Custom:
             resized = F.shape != original.shape and same_proportions(F.shape, original.shape)
             if resized and failure.__cause__:
                 return self._alone(resampled(F, original.shape), original)
-            return None, str(failure)
+            return None, str(failure) if self.works else f"{failure}; {remedy(self.caller)}"
 
 
 def groups_of(named: Mapping[str, DescriptorLike], examples: Sequence[Floats] = ()) -> list[Group]:

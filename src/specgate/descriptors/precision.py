@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from specgate.descriptors.answers import is_whole
 from specgate.numeric import EPS32, EPS64
 
 
@@ -35,7 +36,7 @@ def output_eps(answers: Sequence[NDArray[Any] | None]) -> float:
     """
     found = np.nan
     for answer in answers:
-        if answer is None or answer.dtype.kind in "biu":
+        if answer is None or is_whole(answer):
             continue
         if answer.itemsize < 8:
             found = np.fmin(found, float(np.spacing(answer.dtype.type(1))))  # bfloat16 too

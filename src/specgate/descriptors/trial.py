@@ -11,7 +11,7 @@ from specgate.descriptors.answers import Answer, NoAnswer, euclidean, is_long, i
 from specgate.descriptors.calling import Caller
 from specgate.descriptors.convention import candidates
 from specgate.descriptors.precision import allowance, output_eps
-from specgate.folders import innermost
+from specgate.folders import MAIN_PREFIX, innermost
 from specgate.numeric import EPS64, Floats
 from specgate.state import silenced
 from specgate.transforms.colour import in_grey
@@ -56,7 +56,7 @@ def try_out(caller: Caller, examples: Sequence[Floats], batches: bool = True) ->
                     _check_batches(caller, F)
             return True
     caller.how = replace(every[0], white=white)
-    _remark(caller, remedy(caller))
+    _remark(caller, "no other form worked either")
     return False
 
 
@@ -65,15 +65,18 @@ def remedy(caller: Caller) -> str:
     function = caller.descriptor.function
     inner = innermost(function)
     name = getattr(inner, "__name__", type(inner).__name__).replace("<lambda>", "f")
+    module = str(getattr(inner, "__module__", None) or "MODULE")
+    where = f"{module.removeprefix(MAIN_PREFIX)}.py" if module.startswith(MAIN_PREFIX) else module
     needed = [each.name for each in signatures.required(function)]
     parameters = signatures.parameters_of(function).values()
     keywords = [p.name for p in parameters if p.kind == p.KEYWORD_ONLY and p.default is p.empty]
     is_metric = caller.how.reference and signatures.place_of_original(function) is not None
-    if missing := needed[2 if is_metric else 1 :] + keywords:
-        text = ", ".join(f"{key}=..." for key in missing)
+    missing = needed[2 if is_metric else 1 :] + keywords
+    if missing or not parameters:  # a compiled function names them only in its error
+        text = ", ".join(f"{key}=..." for key in missing or ["NAME"])
         return (
-            f"it raised in every form; if it lacks arguments, try functools.partial({name}, "
-            f'{text}), or as text "MODULE:{name}({text})"'
+            f"if it lacks arguments, try functools.partial({name}, "
+            f'{text}), or as text "{where}:{name}({text})"'
         )
     options = [
         key for key in ("torch", "color", "form") if getattr(caller.descriptor, key) is not None
