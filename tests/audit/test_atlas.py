@@ -1,4 +1,4 @@
-"""Every descriptor of the atlas has the value of a direct call, written as its library's docs say."""
+"""Each descriptor of the atlas has the value of a direct call, as its library documents it."""
 
 from functools import cache
 

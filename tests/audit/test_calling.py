@@ -35,6 +35,7 @@ def test_each_form_is_found_and_said(colours):
         "indexes": lambda image: image[..., 2].std(),
         "unpacks": lambda image: image.mean(axis=2).std(),
         "axis": partial(feature.hog, channel_axis=-1),
+        "axis_first": partial(feature.hog, channel_axis=0),
         "corner": lambda F: F[0, 0],
     }
     result = specgate.audit(colours / 255, descriptors, ["flip"], color=True)
@@ -47,6 +48,7 @@ def test_each_form_is_found_and_said(colours):
         "axis": [np.linalg.norm(feature.hog(each / 255, channel_axis=-1)) for each in colours],
         "corner": colours[:, 0, 0] / 255 @ [0.2126, 0.7152, 0.0722],
     }
+    direct["axis_first"] = direct["axis"]
     for name, values in direct.items():
         np.testing.assert_allclose(result.values[name], values, err_msg=name)
     assert result.called["opencv"].startswith("uint8 array (40, 40) in grey (0.2126 R")

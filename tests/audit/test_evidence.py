@@ -81,7 +81,7 @@ def test_each_strength_has_its_effect_and_its_change_of_the_pixels(greys):
     assert row["median_effect"] == pytest.approx(np.median(effects))
     assert effects.min() <= row["low"] < row["median_effect"] < row["high"] <= effects.max() + 1e-12
     # For a given change of the pixels, nothing moves the mean as far as an offset does.
-    assert re.search("equal change .* sees offset most .* gain least", sentence(result, "mean"))
+    assert re.search("sees offset most .* gain least .* equal change", sentence(result, "mean"))
 
 
 def test_the_interval_holds_the_median_though_crops_are_alike():

@@ -132,7 +132,8 @@ def with_sets(
     every: dict[str, Transformation] = {}
     for name, each in named.items():
         if isinstance(each, str):
-            every = every | built_in_for(colours, color, photographic=True) | every
+            members = built_in_for(colours, color, photographic=True)
+            every |= {key: member for key, member in members.items() if key not in every}
         else:
             every[name] = each
     return every

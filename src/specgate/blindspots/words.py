@@ -164,7 +164,8 @@ def _ranked(row: xr.Dataset, seen: Sequence[Any]) -> str:
     for cell in seen:
         own = row["kind"].values == cell.transformation
         x, y = (row[f"strength_{key}"].values[own] for key in ("pixel_change", "median_effect"))
-        if own.sum() > 1 and cell.transformation != "flip" and np.isfinite(x + y).all():
+        graded = own.sum() > 1 and cell.transformation != "flip"
+        if graded and not cell.failed_maps and np.isfinite(x + y).all():
             curves[cell.transformation] = np.sort(x), y[np.argsort(x)]
 
     def effects_at(level: float) -> dict[str, float]:
@@ -182,9 +183,9 @@ def _ranked(row: xr.Dataset, seen: Sequence[Any]) -> str:
         for end in (max(effects.values()), min(effects.values()))
     )
     return (
-        f"of {len(effects)} changes at an equal change of the pixels ({number(level, 2)} rms), "
         f"sees {most} most (a median effect of {number(max(effects.values()), 2)}) "
-        f"and {least} least ({number(min(effects.values()), 2)})"
+        f"and {least} least ({number(min(effects.values()), 2)}), of {len(effects)} changes "
+        f"at an equal change of the pixels ({number(level, 2)} rms)"
     )
 
 

@@ -109,6 +109,8 @@ class Caller:
             return tensor if like is None else tensor.to(like.device, dtype)
         if how.form == "pil":
             return as_pil(pixels[0])
+        if how.channels_first:
+            pixels = np.moveaxis(pixels, 3, 1)
         return pixels if how.batched else pixels[0]
 
     def run(self, given: Any, originals: Floats) -> Any:

@@ -23,6 +23,7 @@ class Convention:
     reference: bool = False
     single: bool = False  # it gets float32
     batched: bool = False  # it gets a leading axis, as every tensor has
+    channels_first: bool = False  # in an array, as it was given channel_axis=0
     original_second: bool = False
     distance: Any = None
     in_batches: bool = False  # of more than one map, which give what each gives alone
@@ -37,6 +38,7 @@ def candidates(descriptor: Descriptor, maps_in_colour: bool = False) -> Iterator
     function = descriptor.function
     tensor, needed = signatures.wants_tensor(function), len(signatures.required(function))
     colour = signatures.wants_colour(function)
+    axis = signatures.bound_keywords(function).get("channel_axis")
     place = signatures.place_of_original(function)
     if descriptor.reference in PLACES:
         place = PLACES.index(descriptor.reference)
@@ -71,6 +73,7 @@ def candidates(descriptor: Descriptor, maps_in_colour: bool = False) -> Iterator
                 reference=reference,
                 single=single,
                 batched=bool(torch or descriptor.batched),
+                channels_first=color and form != "pil" and axis in (0, -3),
                 original_second=reference and place == 1,
                 distance=descriptor.distance,
             )
@@ -89,7 +92,7 @@ def pictures_in_words(
     'uint8 array (4, 6) in grey, from 0 to 255'
     """
     axes: list[Any] = list(sides or "HW")
-    if how.torch:
+    if how.torch or how.channels_first:
         axes.insert(0, 3 if how.color else 1)
     elif how.color:
         axes.append(3)
