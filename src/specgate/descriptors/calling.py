@@ -25,7 +25,7 @@ from specgate.folders import innermost
 from specgate.modules import evaluating, first_weight, is_module
 from specgate.numeric import Floats, Maps, is_tensor
 from specgate.transforms.colour import in_colour, in_grey
-from specgate.transforms.forms import as_pil, as_tensor, in_eight_bits, is_picture
+from specgate.transforms.forms import as_pil, in_eight_bits, is_picture
 
 
 class Caller:
@@ -209,6 +209,14 @@ class Caller:
         if self.hash_type:
             return self.hash_type(answer.copy())
         return answer.item() if is_whole(answer) and not answer.ndim else answer.copy()[()]
+
+
+def as_tensor(maps: Maps) -> Any:
+    """A batch (N, H, W) or (N, H, W, 3) as (N, C, H, W). The two may share their memory."""
+    import torch
+
+    channels_first = maps[:, None] if maps.ndim == 3 else np.moveaxis(maps, 3, 1)
+    return torch.from_numpy(np.ascontiguousarray(channels_first))
 
 
 def _without_gradients() -> Any:

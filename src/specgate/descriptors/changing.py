@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from specgate.descriptors import signatures
+from specgate.descriptors.calling import as_tensor
 from specgate.errors import UserError
 from specgate.folders import innermost
 from specgate.modules import first_weight, is_module
 from specgate.numeric import Floats, Maps, as_array, is_tensor, white_at_one
-from specgate.transforms.forms import as_pil, as_tensor, in_eight_bits, is_picture
+from specgate.transforms.forms import as_pil, in_eight_bits, is_picture
 from specgate.transforms.transformation import Transformation
 from specgate.usercode import seeded
 

@@ -1,6 +1,4 @@
-"""A map in the forms that other people's functions take: 8 bits, a PIL image or a tensor."""
-
-from typing import Any
+"""A map in the forms that other people's functions take: 8 bits, or a PIL image."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,11 +26,3 @@ def in_eight_bits(picture: Floats) -> NDArray[np.uint8]:
 
 def as_pil(pixels: NDArray[np.uint8]) -> Image.Image:
     return Image.fromarray(pixels)
-
-
-def as_tensor(maps: Maps) -> Any:
-    """A batch (N, H, W) or (N, H, W, 3) as (N, C, H, W). The two may share their memory."""
-    import torch
-
-    channels_first = maps[:, None] if maps.ndim == 3 else np.moveaxis(maps, 3, 1)
-    return torch.from_numpy(np.ascontiguousarray(channels_first))
