@@ -114,6 +114,7 @@ side_by_side:             # the gate, a ridge readout and CCA on the same change
 # Your own networks and representations (docs/compare.md). For example:
 #   comparisons:
 #     two_runs: {x: first.npz, y: "second.npz:layer3", b: 0.01}
+#     brain: {x: model.npy, y: scans.nii.gz, groups: "trials.csv:run"}
 comparisons: {}
 
 studies:                  # audits of descriptors: docs/audit.md has the keys, atlas.yaml an example

@@ -26,6 +26,7 @@ examples:
   specgate compare "my photos" --x-model timm/resnet18.a1_in1k \\
       --y-model facebook/dinov2-small --out comparison
   specgate compare "my photos" recordings.csv --x-model net.py:build --x-weights best.pt
+  specgate compare model.npy scans.nii.gz --groups trials.csv:run
 """
 PATH_KEYS = ("x", "y", "x_weights", "y_weights")
 POOLS = ["mean", "max", "class", "flatten"]
@@ -64,11 +65,21 @@ def add_to(commands: Commands) -> None:
     )
     parser.add_argument("--seed", type=int, help="of the shuffles and the folds (default: 0)")
 
+    parser.add_argument(
+        "--groups",
+        metavar="GROUPS",
+        help="stimuli that are not independent: FILE or FILE:NAME with a label for each, N for "
+        "blocks of N rows, folders, or none (default: rows and labels that repeat)",
+    )
+    for side, text in (("x", "X holds distances between stimuli"), ("y", "Y does")):
+        parser.add_argument(f"--{side}-distances", action="store_true", default=None, help=text)
+
     networks = parser.add_argument_group("networks", "For Y, write --y-model and so on.")
     for option, spec in NETWORK_OPTIONS.items():
         networks.add_argument(f"--x-{option}", **spec)
         networks.add_argument(f"--y-{option}", **spec).help = argparse.SUPPRESS
     networks.add_argument("--pool", choices=POOLS, help="the same, for both sides")
+    networks.add_argument("--device", help="where they run, such as cuda (default: cpu)")
 
     verdict = parser.add_argument_group("the verdict")
     verdict.add_argument("-a", "--a", type=float, help="weight of the covariance (default: 1)")
@@ -113,6 +124,7 @@ def _entry(given: dict[str, Any]) -> dict[str, Any]:
     if "y" not in given and not ("x_model" in given and "y_model" in given):
         raise UserError("compare needs X and Y, or pictures with --x-model and --y-model")
     keys = ["x", "y", "a", "b", "tolerance", "normalize", "permutations", "seed"]
+    keys += ["groups", "x_distances", "y_distances", "device"]
     keys += [f"{side}_{option}" for side in "xy" for option in NETWORK_OPTIONS]
     entry = {"x": given["x"], "y": given["x"]} | {key: given[key] for key in keys if key in given}
     models = [side for side in "xy" if f"{side}_model" in given]
@@ -156,7 +168,7 @@ def _features(side: "NetworkSide") -> Any:
     from specgate.comparison.features import picture_features
     from specgate.networks.loading import load
 
-    network = load(side.model, weights=side.weights, layout=side.layout)
+    network = load(side.model, weights=side.weights, layout=side.layout, device=side.device)
     return picture_features(network, listing.files, side.layers, side.pool, listing.skipped)
 
 
@@ -164,7 +176,7 @@ def _in_workflow(entry: dict[str, Any], out: Path, name: str | None) -> Path:
     """Build the comparison, in place of an earlier one of the same sides. Return its folder."""
     from specgate.pipeline.workspace import Workspace
 
-    _, needs = _checked(entry)  # which names a mistake as the user typed it
+    comparison, needs = _checked(entry)  # which names a mistake as the user typed it
     workspace = Workspace(out)
     paths = {key: workspace.config_path(entry[key]) for key in PATH_KEYS if key in entry}
     for key in ("x_model", "y_model"):
@@ -174,6 +186,8 @@ def _in_workflow(entry: dict[str, Any], out: Path, name: str | None) -> Path:
     earlier = workspace.name_of("comparisons", paths, [*PATH_KEYS, "x_model", "y_model"])
     parts = [_short_name(needs.settings["sides"][side]) for side in "xy"]
     name = name or earlier or unused_name(parts, known, "comparison")
+    if source := comparison.groups_file:
+        paths["groups"] = workspace.config_path(source)
     workspace.define("comparisons", name, entry | paths)
     workspace.build([f"comparisons/{name}/report.html"])
     return out / "comparisons" / name

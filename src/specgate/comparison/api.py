@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 
 from specgate.comparison.pairs import Options, compare_all
+from specgate.readout.groups import GroupsLike
 from specgate.readout.kernels import DEFAULT_RIDGE, check_readout
-from specgate.readout.labels import check_order, labels_of
+from specgate.readout.labels import check_order, labels_of, stimuli_first
 from specgate.readout.representation import RepresentationLike, factorized
 from specgate.state import keeps_warning_filters
 
@@ -50,6 +51,7 @@ def compare_layers(
     x: Mapping[Any, RepresentationLike] | RepresentationLike,
     y: Mapping[Any, RepresentationLike] | RepresentationLike,
     *,
+    groups: GroupsLike = None,
     a: float = 1.0,
     b: float = DEFAULT_RIDGE,
     tolerance: float | None = None,
@@ -63,11 +65,12 @@ def compare_layers(
     ----------
     x, y : dicts of arrays or tensors, each of shape (M, ...)
         Such as `specgate.features(..., pool="mean")` gives. A lone array is one layer. A layer that
-        is constant or not finite is left out, with a warning.
+        is constant or not finite is left out, with a warning. For a matrix of distances, give
+        `specgate.readout.from_distances(D)`.
     a, b, tolerance, normalize
         As in `specgate.readout.compare`.
-    permutations, seed
-        As in `specgate.readout.cka_test`.
+    groups, permutations, seed
+        As in `specgate.readout.cka_test`. `attrs["notes"]` says what was grouped.
 
     Returns
     -------
@@ -84,6 +87,8 @@ def compare_layers(
     """
     check_readout(a, b)
     xs, ys = _by_name(x, "x"), _by_name(y, "y")
+    leading = next(iter(xs.values()))
+    xs, ys = ({name: stimuli_first(leading, v) for name, v in side.items()} for side in (xs, ys))
     labelled = {labels_of(values): values for values in (*xs.values(), *ys.values())}
     for first, second in combinations(labelled.values(), 2):
         check_order(first, second)
@@ -91,7 +96,7 @@ def compare_layers(
         {name: partial(factorized, values, name) for name, values in side.items()}
         for side in (xs, ys)
     )
-    options = Options(a, b, tolerance, normalize, permutations, seed)
+    options = Options(a, b, tolerance, normalize, permutations, seed, groups, list(labelled))
     dataset = compare_all(x_layers, y_layers, options).dataset
     for reason in dataset.attrs["left_out"].splitlines():
         warnings.warn(f"Left out: {reason}", stacklevel=3)

@@ -22,12 +22,19 @@ MAX_VALUES = 500_000_000
 
 
 def run(
-    *, files: Files, model: str, layers: Sequence[str], pool: str, layout: str | None, skipped: str
+    *,
+    files: Files,
+    model: str,
+    layers: Sequence[str],
+    pool: str,
+    layout: str | None,
+    skipped: str,
+    device: str | None = None,
 ) -> xr.Dataset:
     """The step. It stands apart from `steps.py`, so that no edit there runs a network again."""
     from specgate.networks.loading import load_planned  # which needs PyTorch
 
-    network = load_planned(model, files, layout)
+    network = load_planned(model, files, layout, device)
     return picture_features(network, in_role("pictures", files), layers, pool, skipped)
 
 

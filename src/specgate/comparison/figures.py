@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
-from specgate.comparison.result import layer_names
+from specgate.comparison.result import layer_names, side_titles
 from specgate.comparison.words import LEVEL
 from specgate.report.style import INK, log_axis, new_figure
 from specgate.wording import shortened
@@ -19,8 +19,8 @@ from specgate.wording import shortened
 MEASURES = {
     "cka_unbiased": "unbiased CKA",
     "rsa": "RSA",
-    "y_from_x": "Y predicted from X",
-    "x_from_y": "X predicted from Y",
+    "y_from_x": "{y} predicted from {x}",
+    "x_from_y": "{x} predicted from {y}",
 }
 MOST_NAMES = 24
 MOST_NUMBERED = 12  # columns or rows whose cells have room for their values
@@ -29,39 +29,42 @@ MOST_NUMBERED = 12  # columns or rows whose cells have room for their values
 def similarity(comparison: xr.Dataset) -> Figure:
     """How alike the layers are
 
-    Every number is 1 at best and about 0 by chance, whatever either side's scale. With several
-    layers, a frame marks the Y that each X is most like, a cross a CKA that is not above chance,
-    and a dot or an equals sign a pair that no readout can tell apart. With one pair, the bars are
-    95% intervals, and shuffled stimuli stay within the grey 95% of the time.
+    Every number is about 0 by chance and at most 1, whatever either side's scale. With several
+    layers, a row's frames mark the layer that it is most like and all that cannot be told from
+    that one. A cross is a CKA that is not above chance, and a dot or an equals sign a pair that no
+    readout can tell apart. With one pair, the bars are 95% intervals, shuffled stimuli stay within
+    the grey 95% of the time, and a black tick is the ceiling of a prediction.
     """
     # A selection, such as `.sel(x="layer1")`, may have dropped a dimension.
     comparison = comparison.expand_dims([dim for dim in "xy" if dim not in comparison.dims])
     comparison = comparison.transpose("x", "y", ...)
+    titles = side_titles({side: comparison[side].values.tolist() for side in "xy"})
+    x, y = shortened(titles.values(), 22)
+    measures = {name: title.format(x=x, y=y) for name, title in MEASURES.items()}
     if comparison["rsa"].size == 1:
-        return _intervals(comparison.squeeze())
-    (x_source, x_names), (y_source, y_names) = (axis_names(comparison, side) for side in "xy")
+        return _intervals(comparison.squeeze(("x", "y")), measures)
+    x_names, y_names = (axis_names(comparison, side) for side in "xy")
     slant = 0.045 * max(map(len, y_names))  # inches that the labels under the panels take
-    figure = new_figure(0.9 + slant + 2 * (0.3 + min(max(0.24 * len(x_names), 0.45), 2.9)))
+    figure = new_figure(1.2 + slant + 2 * (0.3 + min(max(0.24 * len(x_names), 0.45), 2.9)))
     panels = figure.subplots(2, 2, sharex=True, sharey=True)
-    for axes, (name, title) in zip(panels.flat, MEASURES.items(), strict=True):
+    for axes, (name, title) in zip(panels.flat, measures.items(), strict=True):
         image = _heat_map(axes, comparison, name)
-        axes.set_title(title)
+        axes.set_title(title.replace(" predicted ", "\npredicted "))
         rows, columns = spaced(len(x_names)), spaced(len(y_names))
         axes.set_yticks(rows, [x_names[i] for i in rows], size=7)
         slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
         axes.set_xticks(columns, [y_names[j] for j in columns], size=7, **slanted)
         axes.label_outer(remove_inner_ticks=True)
     figure.colorbar(image, ax=panels, aspect=30, pad=0.02)
-    figure.supylabel(f"X: {x_source}" if x_source else "X", size=8.5)
-    figure.supxlabel(f"Y: {y_source}" if y_source else "Y", size=8.5)
+    x, y = shortened(titles.values(), 36)
+    figure.supylabel(x, size=8.5)
+    figure.supxlabel(y, size=8.5)
     return figure
 
 
-def axis_names(comparison: xr.Dataset, side: str) -> tuple[str, list[str]]:
-    """The side's file or model, and short labels that tell its layers apart."""
-    names = comparison[side].values.tolist()
-    source, layers = layer_names(names)
-    return shortened([source], 36)[0], shortened([layers[name] for name in names])
+def axis_names(comparison: xr.Dataset, side: str) -> list[str]:
+    """Short labels that tell the side's layers apart."""
+    return shortened(layer_names(comparison[side].values.tolist())[1].values())
 
 
 def spaced(count: int) -> range:
@@ -87,14 +90,15 @@ def _heat_map(axes: Axes, comparison: xr.Dataset, name: str) -> AxesImage:
         axes.plot(*np.nonzero(same.T), "o", color=INK, markersize=size)
         axes.plot(*np.nonzero(by_chance.T), "x", color="white", markersize=size, mew=size / 6)
     if is_cka and values.shape[1] > 1:
-        for i, j in enumerate(np.nan_to_num(values, nan=-2).argmax(axis=1)):
-            if not (by_chance[i, j] or np.isnan(values[i, j])):
-                frame = Rectangle((j - 0.5, i - 0.5), 1, 1, fill=False, color="#d55e00")
-                axes.add_patch(frame).set(clip_on=False, linewidth=1.2 if is_numbered else 0.6)
+        highest = values == np.fmax.reduce(values, axis=1, keepdims=True)
+        tied = comparison["tied"].values if "tied" in comparison else highest
+        for i, j in np.argwhere(tied & ~by_chance):
+            frame = Rectangle((j - 0.5, i - 0.5), 1, 1, fill=False, color="#d55e00")
+            axes.add_patch(frame).set(clip_on=False, linewidth=1.2 if is_numbered else 0.6)
     return image
 
 
-def _intervals(pair: xr.Dataset) -> Figure:
+def _intervals(pair: xr.Dataset, measures: dict[str, str]) -> Figure:
     figure = new_figure(1.8)
     axes = figure.subplots()
     for row, name in enumerate(MEASURES):
@@ -106,10 +110,15 @@ def _intervals(pair: xr.Dataset) -> Figure:
         axes.barh(row, np.nan_to_num(chance), height=0.6, color="0.85")
         axes.plot([low, high], [row, row], color="#0072b2", clip_on=False)
         axes.plot(value, row, "o", color="#0072b2", clip_on=False)
+        if "_from_" in name:
+            limits = [
+                float(pair.get(f"{name[0]}_{key}", 1)) for key in ("ceiling", "noise_ceiling")
+            ]
+            axes.plot(np.fmin(*limits), row, "|", color=INK, markersize=10, clip_on=False)
         if np.isnan(value):
             axes.text(0.5, row, "undefined", ha="center", va="center", color="0.4")
     axes.axvline(0, color="0.6", linewidth=0.8)
-    axes.set_yticks(range(len(MEASURES)), list(MEASURES.values()))
+    axes.set_yticks(range(len(MEASURES)), list(measures.values()))
     axes.set(ylim=(len(MEASURES) - 0.5, -0.5), xlim=(min(axes.get_xlim()[0], -0.02), 1))
     return figure
 
@@ -119,10 +128,10 @@ def gap(comparison: xr.Dataset) -> Figure:
 
     The gap is the most that the two decoded signals differ on any unit task. A large b hides all
     but the strongest features, and as b falls the readouts use ever fainter ones. A gap near 1e-16
-    is rounding. With several layers, each curve is one X against its nearest Y: one that matches,
+    is rounding. With several layers, each curve is a layer against its nearest: one that matches,
     or else the one with the highest plain CKA.
     """
-    names = {side: axis_names(comparison, side)[1] for side in "xy"}
+    names = {side: axis_names(comparison, side) for side in "xy"}
     shown = spaced(len(names["x"]))
     figure = new_figure(max(3.0, 0.8 + 0.15 * len(shown)))
     axes = figure.subplots()

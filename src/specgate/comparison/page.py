@@ -1,7 +1,9 @@
 """The page on one comparison of representations."""
 
 import io
+import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +11,17 @@ import xarray as xr
 from PIL import Image, ImageOps
 
 from specgate.comparison import words
-from specgate.comparison.result import ComparisonResult, LayerPair, Stimulus
+from specgate.comparison.result import ComparisonResult, Stimulus
 from specgate.numeric import Maps, white_at_one
+from specgate.provenance.needs import in_role
 from specgate.provenance.records import Record
 from specgate.report.html import data_url, render
 from specgate.sources.images import decode
 from specgate.store import open_dataset
 from specgate.wording import SCOPE
 
-MOST_TASKS = 6  # pairs whose tasks are shown
-TILE, GUTTER = 148, 6  # pixels
+MOST_LISTED = 12  # pairs of layers; of more, the page lists each X's best, and links the rest
+TILE = 148  # pixels
 
 
 def write_page(
@@ -32,13 +35,7 @@ def write_page(
     """`files` holds each side's pictures, in the roles x and y."""
     comparison = open_dataset(root / "comparisons" / name / "comparison.nc")
     found = ComparisonResult.of(comparison)
-    shown = _pairs_to_show(found.pairs)
-    strips = {
-        (number, owner, end): _strip(comparison, files or {}, owner, stimuli)
-        for number, pair in enumerate(shown)
-        for owner in "xy"
-        for end, stimuli in words.lacked_ends(pair, owner).items()
-    }
+    differing = words.differing(found)
     render(
         Path(__file__).with_suffix(".html"),
         page,
@@ -47,42 +44,34 @@ def write_page(
         name=name,
         figures=figures,
         found=found,
-        shown=shown,
-        strips=strips,
+        listed=[pair for pair in found.pairs if pair.best or len(found.pairs) <= MOST_LISTED],
+        # The last layer, which is what a network has learned, and the first.
+        shown=differing[-1:] + differing[:-1][:1],
+        folders=_folders(files or {}),
+        picture=partial(_picture, comparison, files or {}),
         words=words,
         scope=SCOPE,
     )
 
 
-def _pairs_to_show(pairs: list[LayerPair]) -> list[LayerPair]:
-    """Layers with the Y that they are most like, evenly from the first to the last."""
-    best = [
-        pair
-        for pair in pairs
-        if pair.best and (pair.distinguishable or pair.vacuous) and pair.y_from_x.share is not None
-    ]
-    places = np.linspace(0, len(best) - 1, min(len(best), MOST_TASKS)).round()
-    return [best[int(place)] for place in places]
+def _folders(files: Mapping[str, Path]) -> list[str]:
+    """The name of the folder that holds each side's pictures."""
+    sides = [in_role(side, files).values() for side in "xy"]
+    common = [os.path.commonpath([p.absolute().parent for p in side]) for side in sides if side]
+    return list(dict.fromkeys(Path(folder).name for folder in common))
 
 
-def _strip(
-    comparison: xr.Dataset, files: Mapping[str, Path], owner: str, stimuli: list[Stimulus]
+def _picture(
+    comparison: xr.Dataset, files: Mapping[str, Path], stimulus: Stimulus, owner: str
 ) -> str | None:
-    """The stimuli's pictures in a row, as a data URL. None if they have no pictures."""
+    """The stimulus as `owner`, x or y, saw it, as a data URL. None if it has no picture."""
     side = next((side for side in (owner, "x", "y") if f"{side}_picture" in comparison), None)
     if side is None:
         return None
-    strip = Image.new("RGB", (len(stimuli) * (TILE + GUTTER) - GUTTER, TILE), "white")
-    for place, stimulus in enumerate(stimuli):
-        file, label = (
-            comparison[f"{side}_{key}"][stimulus.row].item() for key in ("picture", "label")
-        )
-        page = int(label.removeprefix(file).lstrip("#") or 0)
-        strip.paste(
-            _tile(decode(files[f"{side}/{file}"], file)[page]), (place * (TILE + GUTTER), 0)
-        )
+    file, label = (comparison[f"{side}_{key}"][stimulus.row].item() for key in ("picture", "label"))
+    page = int(label.removeprefix(file).lstrip("#") or 0)
     content = io.BytesIO()
-    strip.save(content, "JPEG", quality=85)
+    _tile(decode(files[f"{side}/{file}"], file)[page]).save(content, "JPEG", quality=85)
     return data_url(content.getvalue(), "jpeg")
 
 

@@ -1,7 +1,8 @@
 """Every layer of one side against every layer of the other, in memory."""
 
 import math
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -10,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from specgate import readout
 from specgate.comparison.statistics import (
+    FOLDS,
     Variables,
     alignment,
     distances,
@@ -23,12 +24,16 @@ from specgate.numeric import Floats
 from specgate.progress import progress
 from specgate.readout import Comparison, Representation
 from specgate.readout.centering import UnusableValues
-from specgate.readout.disagreement import Disagreement
+from specgate.readout.comparison import verdict
+from specgate.readout.disagreement import quick_gaps
+from specgate.readout.groups import GroupsLike, find_groups
 from specgate.readout.kernels import kernel_root
+from specgate.readout.labels import Columns
 from specgate.readout.pair import Pair
-from specgate.readout.representation import configurations
+from specgate.readout.representation import configuration, distances_note
 from specgate.readout.scores import all_scores
 from specgate.threads import in_threads
+from specgate.wording import listed
 
 SWEEP_DECADES = np.arange(-8, 2.5, 0.5)  # around the larger side's largest variance
 SCORES = {
@@ -51,6 +56,7 @@ FINDINGS = {
     "gap": "largest difference of the decoded signals on a unit task",
 }
 AS_GOOD = 0.9  # a number says little once shuffled stimuli come this close to it, or to its top
+PROPORTIONAL = 0.99  # the plain CKA from which it is worth asking whether only the scale differs
 
 # For each layer, what factorizes it. That raises UnusableValues if it is constant or not finite.
 Factorizers = Mapping[str, Callable[[], Representation]]
@@ -64,6 +70,8 @@ class Options:
     normalize: bool
     permutations: int
     seed: int
+    groups: GroupsLike = None
+    labels: Sequence[Columns] = ()  # of each array, to find repeats by
 
 
 class Pairs(NamedTuple):
@@ -76,14 +84,53 @@ class _Scored(NamedTuple):
     scores: dict[str, float]
     shuffled: dict[str, float]  # the scores and the gap, with Y's stimuli in a random order
     uninformative: dict[str, bool]
+    only_scale: bool
+
+
+class _Bar:
+    """One bar for all the work. Each kind counts by about the time that it takes."""
+
+    def __init__(self, xs: int, ys: int) -> None:
+        layers, pairs = xs + ys, xs * ys
+        kinds = {  # how many there are, and the steps of each
+            "layer": (layers, 2),
+            "fold": (FOLDS, layers // 2 + pairs),
+            "alignment": (1, layers + pairs),
+            "distances": (1, layers // 2),
+            "pair": (pairs, 7),
+            "sweep": (xs, 1),
+        }
+        self._weights = {kind: weight for kind, (_, weight) in kinds.items()}
+        total = sum(count * weight for count, weight in kinds.values())
+        self._steps, self._lock = (
+            iter(progress(range(total), "comparing", "step")),
+            threading.Lock(),
+        )
+        next(self._steps)  # a step counts as done when the next is asked for
+
+    def count(self, kind: str) -> None:
+        with self._lock:
+            for _ in range(self._weights[kind]):
+                next(self._steps, None)
+
+    def run(self, kind: str, work: Callable[..., Any], *arguments: Any) -> Any:
+        result = work(*arguments)
+        self.count(kind)
+        return result
+
+    def finish(self) -> None:
+        """Steps remain if a layer was left out."""
+        for _ in self._steps:
+            pass
 
 
 def compare_all(
     x_layers: Factorizers, y_layers: Factorizers, options: Options, threads: int = 1
 ) -> Pairs:
     """The verdict, the scores and the statistics of every pair, on the dimensions x and y."""
-    x_usable, x_left_out = _usable(x_layers, options)
-    y_usable, y_left_out = _usable(y_layers, options)
+    bar = _Bar(len(x_layers), len(y_layers))
+    x_usable, x_left_out = _usable(x_layers, options, bar)
+    y_usable, y_left_out = _usable(y_layers, options, bar)
     xs, ys = list(x_usable.values()), list(y_usable.values())
     for X in xs + ys:
         if X.shape[0] != xs[0].shape[0]:
@@ -91,20 +138,27 @@ def compare_all(
                 f"{xs[0].name} has {xs[0].shape[0]} stimuli but {X.name} has {X.shape[0]}; "
                 "the first axis must count the same stimuli"
             )
-    x_points, y_points = configurations(x_usable), configurations(y_usable)
+    x_points, y_points = ([configuration(layer) for layer in side] for side in (xs, ys))
+    groups = find_groups(x_points, y_points, options.groups, options.labels)
+    notes = [*_distance_notes(xs, "x"), *_distance_notes(ys, "y"), *groups.notes]
+    notes += sampling_notes(groups, options.permutations)
     M, seed = xs[0].shape[0], options.seed
     order = np.random.default_rng(seed).permutation(M)
 
     # The longest first, so that the threads finish together.
+    sample = x_points, y_points, groups, seed
     work: list[Callable[[], Any]] = [
-        partial(prediction, x_points, y_points, seed),
-        partial(alignment, x_points, y_points, options.permutations, seed),
-        partial(distances, x_points, y_points, seed),
-        *(partial(_score, X, Y, order, options) for X, Y in product(xs, ys)),
+        partial(prediction, *sample, partial(bar.count, "fold")),
+        partial(bar.run, "alignment", alignment, *sample, options.permutations),
+        partial(bar.run, "distances", distances, *sample),
+        *(partial(bar.run, "pair", _score, X, Y, order, options) for X, Y in product(xs, ys)),
     ]
-    predicted, aligned, ranked, *scored = _do(work, threads, "comparing")
+    predicted, aligned, ranked, *scored = _do(work, threads)
+    variables = _as_variables(scored, (len(xs), len(ys))) | aligned | predicted | ranked
+    if not groups.are_single:
+        variables["group"] = "stimulus", groups.index, {"long_name": "stimulus's group"}
     dataset = xr.Dataset(
-        _as_variables(scored, (len(xs), len(ys))) | aligned | predicted | ranked,
+        variables,
         coords={"x": list(x_usable), "y": list(y_usable)},
         attrs={
             "title": "A comparison of representations",
@@ -113,15 +167,18 @@ def compare_all(
             "normalize": int(options.normalize),
             "permutations": options.permutations,
             "stimuli": M,
+            "groups": groups.count,
             "scores": " ".join(SCORES),
             "left_out": "\n".join(dict.fromkeys(x_left_out + y_left_out)),
-            "notes": "\n".join(sampling_notes(x_points, y_points)),
+            "notes": "\n".join(notes),
         },
     )
     for side, layers in (("x", xs), ("y", ys)):
         widths, ranks = [X.shape[1] for X in layers], [X.rank for X in layers]
         dataset[f"{side}_features"] = side, widths, {"long_name": "number of features"}
         dataset[f"{side}_rank"] = side, ranks, {"long_name": "directions that stand above rounding"}
+        scales = [np.ldexp(*X.scale) for X in layers]
+        dataset[f"{side}_scale"] = side, scales, {"long_name": "square root of the total variance"}
 
     # A match if there is one, and else the highest CKA.
     partners = (dataset["cka"] - 2 * dataset["distinguishable"]).values.argmax(axis=1)
@@ -130,14 +187,18 @@ def compare_all(
     about = "position of the y with the highest unbiased CKA"
     dataset["best"] = "x", score.values.argmax(axis=1), {"long_name": about}
 
-    work = [partial(_sweep, X, ys[j], options.a) for X, j in zip(xs, partners, strict=True)]
-    ridges, gaps = np.transpose(_do(work, threads, "sweeping the ridge"), (1, 0, 2))
+    nearest = zip(xs, partners, strict=True)
+    work = [partial(bar.run, "sweep", _sweep, X, ys[j], options.a) for X, j in nearest]
+    ridges, gaps = np.transpose(_do(work, threads), (1, 0, 2))
+    bar.finish()
     dataset["sweep_b"] = ("x", "sweep"), ridges, {"long_name": "ridge b"}
     dataset["sweep_gap"] = ("x", "sweep"), gaps, {"long_name": "gap to the nearest y at that b"}
     return Pairs(dataset, [scored[i * len(ys) + j].comparison for i, j in enumerate(partners)])
 
 
-def _usable(layers: Factorizers, options: Options) -> tuple[dict[str, Representation], list[str]]:
+def _usable(
+    layers: Factorizers, options: Options, bar: _Bar
+) -> tuple[dict[str, Representation], list[str]]:
     """The layers that can be compared, and why each of the others cannot."""
     usable, left_out = {}, []
     for name, factorize in layers.items():
@@ -145,34 +206,50 @@ def _usable(layers: Factorizers, options: Options) -> tuple[dict[str, Representa
             X = factorize().normalized() if options.normalize else factorize()
             if options.b == 0:
                 kernel_root(X, options.a, options.b)  # which needs a direction above rounding
+            X.prepare()
             usable[name] = X
         except UnusableValues as error:
             left_out.append(str(error))
+        bar.count("layer")
     if not usable:
         raise UserError(left_out[0])
     return usable, left_out
 
 
-def _do(work: list[Callable[[], Any]], threads: int, doing: str) -> list[Any]:
-    done = in_threads(lambda each: each(), work, threads, ahead=len(work))
-    return list(progress(done, doing, "step", len(work)))
+def _distance_notes(layers: list[Representation], side: str) -> Iterator[str]:
+    for layer in layers:
+        if layer.looks_like_distances:
+            way = f"--{side}-distances, or readout.from_distances in Python"
+            yield distances_note(layer.name, way)
+    if any(layer.is_from_distances for layer in layers):
+        yield (
+            f"{listed([layer.name for layer in layers if layer.is_from_distances])}: read as "
+            "distances. RSA and unbiased CKA are exact. The other numbers describe points that "
+            "have those distances, but for a constant added to their squares."
+        )
+
+
+def _do(work: list[Callable[[], Any]], threads: int) -> list[Any]:
+    return list(in_threads(lambda each: each(), work, threads, ahead=len(work)))
 
 
 def _score(X: Representation, Y: Representation, order: Any, options: Options) -> _Scored:
     a, b = options.a, options.b
-    comparison = readout.compare(
-        X, Y, a, b, tolerance=options.tolerance, normalize=options.normalize
-    )
-    scores = all_scores(Pair(X, Y), b)
-    unrelated = Pair(X, Y.reordered(order))
-    shuffled = all_scores(unrelated, b) | {"gap": Disagreement(unrelated, a, b).gap}
+    pair = Pair(X, Y, normalize=options.normalize)
+    comparison, scores = verdict(pair, a, b, options.tolerance), all_scores(pair, b)
+    only_scale = comparison.distinguishable and b > 0 and not options.normalize
+    if only_scale := only_scale and scores["cka"] > PROPORTIONAL:
+        rescaled = verdict(Pair(X, Y, normalize=True), a, b, options.tolerance)
+        only_scale = not (rescaled.distinguishable or rescaled.ill_determined)
+    pair = Pair(X, Y.reordered(order))
+    shuffled = all_scores(pair, b) | {"gap": float(quick_gaps(pair, [b], a)[0])}
 
     uninformative = {name: shuffled[name] > AS_GOOD for name in ("cka", "nbs")}
     spans_all = X.shape[0] - 1 in comparison.ranks
     for name in ("cca", "mean_squared_cca"):
         uninformative[name] = spans_all or shuffled[name] > AS_GOOD
     uninformative["gap"] = comparison.vacuous or comparison.gap > AS_GOOD * shuffled["gap"]
-    return _Scored(comparison, scores, shuffled, uninformative)
+    return _Scored(comparison, scores, shuffled, uninformative, only_scale)
 
 
 def _as_variables(scored: list[_Scored], shape: tuple[int, int]) -> Variables:
@@ -182,6 +259,8 @@ def _as_variables(scored: list[_Scored], shape: tuple[int, int]) -> Variables:
     found = {"verdict": grid([repr(each.comparison) for each in scored], "the verdict in words")}
     for name, about in FINDINGS.items():
         found[name] = grid([getattr(each.comparison, name) for each in scored], about)
+    about = "whether they are the same but for their overall scale"
+    found["only_scale"] = grid([each.only_scale for each in scored], about)
     for name, about in SCORES.items():
         found[name] = grid([each.scores[name] for each in scored], about)
     for name in scored[0].shuffled:
@@ -197,4 +276,4 @@ def _sweep(X: Representation, Y: Representation, a: float) -> tuple[Floats, Floa
     sizes = (math.log10(r.spectrum.sizes[0]) + r.exponent * math.log10(2) for r in (X, Y))
     variance = round(2 * max(sizes) - math.log10(X.shape[0]))
     ridges = 10.0 ** (np.clip(variance, -299, 305) + SWEEP_DECADES)
-    return ridges, readout.gaps(X, Y, ridges, a)
+    return ridges, quick_gaps(Pair(X, Y), ridges.tolist(), a)

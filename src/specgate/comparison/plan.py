@@ -36,22 +36,34 @@ def comparison_needs(comparison: Comparison, locate: Locate) -> Needs:
         sides[side] = {
             "arrays": [(label, name) for label, (_, name) in zip(labels, picked, strict=True)],
             "table": getattr(comparison, f"{side}_table").model_dump(exclude_none=True),
+            "distances": getattr(comparison, f"{side}_distances"),
         }
+    groups: Any = comparison.groups
+    if source := comparison.groups_file:
+        path, name = split_source(locate(source))
+        if not path.is_file():
+            raise UserError(f"groups: {path} is not a file, a number of rows, folders or none")
+        groups = f"groups/{path.name}", name
+        files[groups[0]] = path
     options = {"a", "b", "tolerance", "normalize", "permutations", "seed"}
-    return Needs({"sides": sides, **comparison.model_dump(include=options)}, files)
+    return Needs(
+        {"sides": sides, "groups": groups, **comparison.model_dump(include=options)}, files
+    )
 
 
 def features_name(network: NetworkSide) -> str:
     """Its name in `features/`. Comparisons that ask the same of a network share the file."""
     last = re.split(r"[/\\]", network.model.rstrip("/\\"))[-1]
     words = re.findall("[a-z0-9]+", last.lower())
-    digest = hashlib.sha256(ascii(tuple(network)).encode()).hexdigest()
+    asked = tuple(network) if network.device else network[:-1]
+    digest = hashlib.sha256(ascii(asked).encode()).hexdigest()
     return f"{'-'.join(words)[:40] or 'model'}-{digest[:8]}"
 
 
 def features_needs(network: NetworkSide, settings: Settings) -> Needs:
     listing = _pictures_of(network, settings)
     chosen = {"layers": network.layers, "pool": network.pool, "layout": network.layout}
+    chosen |= {"device": network.device} if network.device else {}
     own = Needs({**chosen, "skipped": listing.skipped}, listing.files).as_role("pictures")
     return own | plan_model(network.model, network.weights, settings)
 

@@ -1,7 +1,7 @@
 """A comparison's dataset as typed records: for the terminal, the page, and programs' JSON."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -19,10 +19,14 @@ class Layer:
     rank: int
     notes: str
     short_name: str  # without the file or model that its whole side shares
+    scale: float | None  # the square root of its total variance
+    ceiling: float | None  # what its own copy can predict of it
+    noise_ceiling: float | None
 
 
 @dataclass(frozen=True)
 class SideSummary:
+    title: str  # what sentences call it
     source: str  # the file or model that all its layers share, if any
     layers: list[Layer]
     origin: str | None  # of a network's features, in words
@@ -60,6 +64,26 @@ class Predicted:
 
 
 @dataclass(frozen=True)
+class Disagreement:
+    """Two stimuli that one side puts together. A rank is the share of pairs that are nearer."""
+
+    first: Stimulus
+    second: Stimulus
+    near_in: str  # "x" or "y"
+    x_rank: float
+    y_rank: float
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """The highest unbiased CKA of this pair's x, less the pair's own."""
+
+    low: float | None
+    high: float | None
+    p: float | None
+
+
+@dataclass(frozen=True)
 class RankCorrelation:
     value: float | None
     chance: float | None
@@ -71,6 +95,9 @@ class LayerPair:
     y: Layer
     nearest: bool  # this y matches x, or else has its highest plain CKA
     best: bool  # this y has x's highest unbiased CKA
+    tied: bool  # it is the best, or cannot be told from it
+    shortfall: Shortfall
+    only_scale: bool
     verdict: str
     distinguishable: bool
     vacuous: bool
@@ -85,6 +112,7 @@ class LayerPair:
     y_from_x: Predicted
     x_from_y: Predicted
     rsa: RankCorrelation
+    disagreements: list[Disagreement]  # the widest first
 
 
 @dataclass(frozen=True)
@@ -92,6 +120,7 @@ class ComparisonResult:
     a: float
     b: float
     stimuli: int
+    groups: int  # as many as the stimuli, if those are independent
     normalize: bool
     permutations: int
     left_out: list[str]
@@ -105,11 +134,13 @@ class ComparisonResult:
         """What a dataset does not hold, as an older one may not, is None."""
         attrs, values = dataset.attrs, {str(key): dataset[key].values for key in dataset.data_vars}
         scores = attrs["scores"].split()
-        sides = {side: _side(values, side, attrs.get(f"{side}_origin")) for side in "xy"}
+        titles = side_titles({side: values[f"{side}_name"].tolist() for side in "xy"})
+        sides = {s: _side(values, s, titles[s], attrs.get(f"{s}_origin")) for s in "xy"}
         return cls(
             a=float(attrs["a"]),
             b=float(attrs["b"]),
             stimuli=int(attrs["stimuli"]),
+            groups=int(attrs.get("groups", attrs["stimuli"])),
             normalize=bool(attrs.get("normalize")),
             permutations=int(attrs.get("permutations", 0)),
             left_out=attrs.get("left_out", "").splitlines(),
@@ -143,21 +174,50 @@ def layer_names(names: Sequence[str]) -> tuple[str, dict[str, str]]:
     return source, {name: name.removeprefix(f"{source}:") if source else name for name in names}
 
 
-def _side(values: dict[str, Any], side: str, origin: str | None) -> SideSummary:
-    names, features, ranks, notes = (
-        values[f"{side}_{key}"].tolist() for key in ("name", "features", "rank", "notes")
-    )
+def side_titles(names: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """What to call x and y, from their layers' names.
+
+    >>> side_titles({"x": ["net:stem", "net:head"], "y": ["brain.csv"]})
+    {'x': 'net', 'y': 'brain.csv'}
+    """
+    titles = {
+        side: layers[0] if len(layers) == 1 else layer_names(layers)[0] or side.upper()
+        for side, layers in names.items()
+    }
+    if titles["x"] == titles["y"]:
+        return {side: f"{title} ({side.upper()})" for side, title in titles.items()}
+    return titles
+
+
+def _item(values: dict[str, Any], name: str, *place: int) -> Any:
+    value = values[name].item(*place) if name in values else math.nan
+    return value if math.isfinite(value) else None
+
+
+def _side(values: dict[str, Any], side: str, title: str, origin: str | None) -> SideSummary:
+    names = values[f"{side}_name"].tolist()
     source, short = layer_names(names)
-    layers = map(Layer, names, features, ranks, notes, [short[name] for name in names])
-    return SideSummary(source, list(layers), origin)
+    layers = [
+        Layer(
+            name=name,
+            features=values[f"{side}_features"].item(i),
+            rank=values[f"{side}_rank"].item(i),
+            notes=values[f"{side}_notes"].item(i),
+            short_name=short[name],
+            scale=_item(values, f"{side}_scale", i),
+            ceiling=_item(values, f"{side}_ceiling", i),
+            noise_ceiling=_item(values, f"{side}_noise_ceiling", i),
+        )
+        for i, name in enumerate(names)
+    ]
+    return SideSummary(title, source, layers, origin)
 
 
 def _pair(
     values: dict[str, Any], sides: dict[str, SideSummary], scores: list[str], i: int, j: int
 ) -> LayerPair:
     def get(name: str) -> Any:
-        value = values[name].item(i, j) if name in values else math.nan
-        return value if math.isfinite(value) else None
+        return _item(values, name, i, j)
 
     def predicted(y: str, x: str) -> Predicted:
         share = f"{y}_from_{x}"
@@ -171,12 +231,16 @@ def _pair(
             task_ends=None if get(share) is None else _ends(values, y, i, j),
         )
 
+    best = values.get("best", values["partner"]).item(i) == j
     tested = ("unbiased", "low", "high", "p", "adjusted_p", "chance")
     return LayerPair(
         x=sides["x"].layers[i],
         y=sides["y"].layers[j],
         nearest=values["partner"].item(i) == j,
-        best=values.get("best", values["partner"]).item(i) == j,
+        best=best,
+        tied=best or bool(get("tied")),
+        shortfall=Shortfall(*(get(f"shortfall_{key}") for key in ("low", "high", "p"))),
+        only_scale=bool(get("only_scale")),
         verdict=values["verdict"].item(i, j),
         distinguishable=get("distinguishable"),
         vacuous=get("vacuous"),
@@ -191,21 +255,31 @@ def _pair(
         y_from_x=predicted("y", "x"),
         x_from_y=predicted("x", "y"),
         rsa=RankCorrelation(get("rsa"), get("rsa_chance")),
+        disagreements=_disagreements(values, i, j) if "disagreement_first" in values else [],
     )
 
 
 def _ends(values: dict[str, Any], side: str, i: int, j: int) -> dict[str, list[Stimulus]]:
     order = np.argsort(values[f"{side}_task"][i, j], kind="stable")
     count = min(END_STIMULI, len(order) // 3)
+    ends = {"high": order[::-1][:count], "low": order[:count]}
+    return {end: [_stimulus(values, row, side) for row in ends[end].tolist()] for end in ends}
+
+
+def _disagreements(values: dict[str, Any], i: int, j: int) -> list[Disagreement]:
+    keys = "first", "second", "x_rank", "y_rank"
+    columns = [values[f"disagreement_{key}"][i, j].tolist() for key in keys]
+    return [
+        Disagreement(_stimulus(values, a, "x"), _stimulus(values, b, "x"), "xy"[x > y], x, y)
+        for a, b, x, y in zip(*columns, strict=True)
+        if a >= 0
+    ]
+
+
+def _stimulus(values: dict[str, Any], row: int, side: str) -> Stimulus:
     # Either side's labels will do, and those of pictures come first.
     holders = sorted(
         (side, "y" if side == "x" else "x"), key=lambda s: f"{s}_picture" not in values
     )
     labels = next((values[f"{s}_label"] for s in holders if f"{s}_label" in values), None)
-    return {
-        end: [
-            Stimulus(row, None if labels is None else labels.item(row))
-            for row in rows[:count].tolist()
-        ]
-        for end, rows in (("high", order[::-1]), ("low", order))
-    }
+    return Stimulus(row, None if labels is None else labels.item(row))

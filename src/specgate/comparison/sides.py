@@ -11,8 +11,15 @@ from typing import Any
 import xarray as xr
 
 from specgate.errors import UserError
-from specgate.readout.labels import Column, Columns, are_names, is_counter, order_clash
-from specgate.sources.arrays import open_arrays
+from specgate.readout.labels import (
+    Column,
+    Columns,
+    are_names,
+    is_counter,
+    order_clash,
+    stimulus_axis,
+)
+from specgate.sources.arrays import list_arrays, open_arrays
 from specgate.sources.formats.stored import MAX_VALUES, StoredArray, in_memory
 
 MAX_LAYERS = 64
@@ -24,6 +31,7 @@ class Side:
     pictures: Sequence[str] = ()  # each stimulus's file, if the side is a network
     origin: str = ""
     notes: list[str] = field(default_factory=list)
+    holds_distances: bool = False
 
     @property
     def first(self) -> StoredArray:
@@ -46,6 +54,10 @@ def open_sides(
         name: _from_files(files, **side) for name, side in sides.items() if name not in features
     }
     saved = next(iter(opened.values()), None)
+    if saved is not None:
+        first = saved.first
+        for each in opened.values():
+            each.layers = {name: _stimuli_first(first, a) for name, a in each.layers.items()}
     for name, dataset in features.items():
         opened[name] = _from_network(dataset, sides[name]["title"], saved)
     x, y = opened["x"], opened["y"]
@@ -62,21 +74,36 @@ def reading_notes(array: StoredArray) -> Iterator[str]:
 
 
 def _from_files(
-    files: Mapping[str, Path], arrays: Sequence[tuple[str, str | None]], table: Mapping[str, Any]
+    files: Mapping[str, Path],
+    arrays: Sequence[tuple[str, str | None]],
+    table: Mapping[str, Any],
+    distances: bool = False,
 ) -> Side:
     layers = {}
     for label, name in arrays:
         shown = label.partition("/")[2]
         for array in open_arrays(f"{files[label]}:{name}" if name else files[label], **table):
             layers[f"{shown}:{array.name}" if array.name else shown] = array.by_stimulus()
-    return Side(layers)
+    return Side(layers, holds_distances=distances)
+
+
+def _stimuli_first(first: StoredArray, array: StoredArray) -> StoredArray:
+    """The axis that is named as the first array's first is the one that counts the stimuli."""
+    if not (axis := stimulus_axis(first, array)):
+        return array
+    name = array.dims[axis]
+    # A file tells the labels of an array's first axis, so another array has to lend these.
+    lenders = [other for other in list_arrays(array.path) if other.dims[:1] == (name,)]
+    labels = next((other.label_columns for other in lenders if other.label_columns), ())
+    moved = array.along(axis, f"its axis {name!r} counts the stimuli, as in {first.path.name}")
+    return replace(moved, read_labels=lambda: labels)
 
 
 def _from_network(features: xr.Dataset, title: str, saved: Side | None) -> Side:
     """A folder has no order of its own, so its pictures follow saved arrays that name them."""
     notes = features.attrs["notes"].splitlines()
     labels = tuple(features["stimulus"].values.tolist())
-    if saved is not None and (order := _order_by_name(labels, saved.first.label_columns)):
+    if saved is not None and (order := order_by_name(labels, saved.first.label_columns)):
         features = features.isel(stimulus=order)
         labels = tuple(labels[row] for row in order)
         notes.append(f"The pictures are matched by name to the rows of {saved.first.path.name}.")
@@ -95,7 +122,8 @@ def _from_network(features: xr.Dataset, title: str, saved: Side | None) -> Side:
     return Side(layers, features["picture"].values.tolist(), origin, notes)
 
 
-def _order_by_name(pictures: Column, columns: Columns) -> list[int]:
+def order_by_name(pictures: Column, columns: Columns) -> list[int]:
+    """For each row of the columns, the picture that it names. Empty if they do not name them."""
     for mine in filter(are_names, _spellings([pictures])):
         for theirs in _spellings(columns):
             if sorted(mine) == sorted(theirs):

@@ -3,7 +3,7 @@
 The arguments are configurations. What there are too few stimuli for is NaN.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from math import nan
 from typing import Any, TypeAlias
@@ -13,21 +13,28 @@ import numpy as np
 from specgate.numeric import Floats
 from specgate.readout.alignment import FEWEST_TO_TEST, MAX_SHUFFLED, cka_tests
 from specgate.readout.distances import MAX_PAIRS, RankedDistances
-from specgate.readout.prediction import FEWEST_TO_PREDICT, predictivities
-from specgate.readout.resampling import stimulus_groups
+from specgate.readout.groups import Groups
+from specgate.readout.prediction import FEWEST_GROUPS_TO_PREDICT, FEWEST_TO_PREDICT, predictivities
+from specgate.readout.resampling import stimulus_parts
 
 CONFIDENCE = 0.95
 FOLDS = 5
-ROUGH_UNDER = 30  # stimuli
+ROUGH_UNDER = 30  # stimuli, or groups
+DISAGREEMENTS = 6  # for each side
 
 Variables: TypeAlias = dict[str, tuple[Any, ...]]
 
 
-def alignment(xs: list[Floats], ys: list[Floats], permutations: int, seed: int) -> Variables:
-    tests = []
-    if len(xs[0]) >= FEWEST_TO_TEST:
-        rows = cka_tests(xs, ys, confidence=CONFIDENCE, permutations=permutations, seed=seed)
-        tests = [test for row in rows for test in row]
+def alignment(
+    xs: list[Floats], ys: list[Floats], groups: Groups, seed: int, permutations: int
+) -> Variables:
+    tests, shortfalls = [], []
+    if groups.count >= FEWEST_TO_TEST:
+        table = cka_tests(
+            xs, ys, groups, confidence=CONFIDENCE, permutations=permutations, seed=seed
+        )
+        tests = [test for row in table.tests for test in row]
+        shortfalls = [shortfall for row in table.shortfalls for shortfall in row]
     fields = {
         "low": "low end of the 95% interval of unbiased CKA",
         "high": "high end of the 95% interval of unbiased CKA",
@@ -35,19 +42,47 @@ def alignment(xs: list[Floats], ys: list[Floats], permutations: int, seed: int) 
         "adjusted_p": "that p-value, adjusted for the number of pairs",
         "chance": "unbiased CKA that shuffled stimuli stay under 95% of the time",
     }
-    return {
+    variables = {
         f"cka_{field}": _grid([getattr(test, field) for test in tests], xs, ys, about)
         for field, about in fields.items()
     }
+    if not groups.are_single:  # in place of the score, which counts every pair
+        about = "CKA without its bias, over pairs from different groups: about 0 for noise"
+        variables["cka_unbiased"] = _grid([test.value for test in tests], xs, ys, about)
+
+    fields = {
+        "low": "low end of the 95% interval of x's highest unbiased CKA, less this one",
+        "high": "high end of that interval",
+        "p": "p-value of that difference",
+    }
+    for field, about in fields.items():
+        values = [getattr(shortfall, field) for shortfall in shortfalls]
+        variables[f"shortfall_{field}"] = _grid(values, xs, ys, about)
+    # The best was picked for being ahead of its rivals. One-sided tests against each of them share
+    # the level, so that the layer that is truly the best stays among the tied.
+    level = (1 - CONFIDENCE) * 2 / max(2, len(ys) - 1)
+    dims, p, _ = variables["shortfall_p"]
+    about = "whether this y cannot be told from the one that x is most like"
+    return variables | {"tied": (dims, p > level, {"long_name": about})}
 
 
-def prediction(xs: list[Floats], ys: list[Floats], seed: int) -> Variables:
+def prediction(
+    xs: list[Floats], ys: list[Floats], groups: Groups, seed: int, after_fold: Callable[[], None]
+) -> Variables:
     M = len(xs[0])
     forward = list(product(range(len(xs)), range(len(xs), len(xs) + len(ys))))
     both_ways = forward + [(j, i) for i, j in forward]
     found = []
-    if M >= FEWEST_TO_PREDICT:
-        found = predictivities(xs + ys, both_ways, folds=FOLDS, seed=seed, confidence=CONFIDENCE)
+    if M >= FEWEST_TO_PREDICT and groups.count >= FEWEST_GROUPS_TO_PREDICT:
+        found = predictivities(
+            xs + ys,
+            both_ways,
+            groups,
+            folds=min(FOLDS, groups.count),
+            seed=seed,
+            confidence=CONFIDENCE,
+            after_fold=after_fold,
+        )
 
     variables = {}
     for x, y, part in (("x", "y", found[: len(forward)]), ("y", "x", found[len(forward) :])):
@@ -61,6 +96,13 @@ def prediction(xs: list[Floats], ys: list[Floats], seed: int) -> Variables:
         }
         for field, (name, about) in fields.items():
             variables[name] = _grid([getattr(each, field) for each in part], xs, ys, about)
+        ceilings = {
+            "ceiling": "share of the layer's held-out variance that its own copy can predict",
+            "noise_ceiling": "share of the layer's variance that stays the same between repeats",
+        }
+        for field, about in ceilings.items():
+            _, values, attrs = _grid([getattr(each, field) for each in part], xs, ys, about)
+            variables[f"{y}_{field}"] = y, values[0] if y == "y" else values[:, 0], attrs
         tasks = np.array([each.task for each in part] or np.full((len(forward), M), nan), "f4")
         about = f"the combination of {y}'s features that {x} predicts worst"
         dims = "x", "y", "stimulus"
@@ -68,49 +110,53 @@ def prediction(xs: list[Floats], ys: list[Floats], seed: int) -> Variables:
     return variables
 
 
-def distances(xs: list[Floats], ys: list[Floats], seed: int) -> Variables:
-    groups = stimulus_groups(len(xs[0]), MAX_PAIRS, seed)
-    columns = [RankedDistances(y, groups) for y in ys]
+def distances(xs: list[Floats], ys: list[Floats], groups: Groups, seed: int) -> Variables:
+    parts = stimulus_parts(len(xs[0]), MAX_PAIRS, seed)
+    columns = [RankedDistances(y, parts, groups) for y in ys]
     values, chances = [], []
-    for x in xs:
-        row = RankedDistances(x, groups)
+    shape = len(xs), len(ys), 2 * DISAGREEMENTS
+    rows, ranks = np.full((2, *shape), -1), np.full((2, *shape), nan)
+    for i, x in enumerate(xs):
+        row = RankedDistances(x, parts, groups)
         values += [row.correlation(column) for column in columns]
         chances += [row.chance(column, CONFIDENCE) for column in columns]
+        for j, column in enumerate(columns):
+            for k, each in enumerate(row.disagreements(column, DISAGREEMENTS)):
+                rows[:, i, j, k] = each.first, each.second
+                ranks[:, i, j, k] = each.x_rank, each.y_rank
+    disagreements = {
+        "first": (rows[0], "row of a stimulus that only one side puts near another; -1 if none"),
+        "second": (rows[1], "row of that other stimulus"),
+        "x_rank": (ranks[0], "share of all pairs of stimuli that are nearer in x"),
+        "y_rank": (ranks[1], "share of all pairs of stimuli that are nearer in y"),
+    }
     return {
         "rsa": _grid(values, xs, ys, "rank correlation of the distances between stimuli"),
         "rsa_chance": _grid(chances, xs, ys, "what shuffled stimuli stay under 95% of the time"),
+    } | {
+        f"disagreement_{name}": (("x", "y", "disagreement"), array, {"long_name": about})
+        for name, (array, about) in disagreements.items()
     }
 
 
-def sampling_notes(xs: list[Floats], ys: list[Floats]) -> Iterator[str]:
-    """What a reader should know of the stimuli before trusting intervals and p-values."""
-    M = len(xs[0])
+def sampling_notes(groups: Groups, permutations: int) -> Iterator[str]:
+    """What a reader should know of the number of stimuli before trusting intervals and p-values."""
+    M, count = len(groups.index), groups.count
     if M < FEWEST_TO_PREDICT:
         yield f"An interval needs {FEWEST_TO_TEST} stimuli, and a prediction {FEWEST_TO_PREDICT}."
-    elif max(each.shape[1] for each in xs + ys) >= M - M / FOLDS:
+    if not groups.are_single and count < FEWEST_TO_TEST:
         yield (
-            "With more features than training stimuli, even a layer's own copy may predict well "
-            "under 1 of it."
+            f"Unbiased CKA and its test need {FEWEST_TO_TEST} groups, and a prediction "
+            f"{FEWEST_GROUPS_TO_PREDICT}. There are {count}."
         )
-    if FEWEST_TO_TEST <= M < ROUGH_UNDER:
-        yield f"With only {M} stimuli, the intervals are rough."
+    elif not groups.are_single and count == FEWEST_TO_TEST:
+        yield f"With {count} groups, p cannot fall much under 1/16, however alike the sides are."
+    if FEWEST_TO_TEST <= count < ROUGH_UNDER:
+        yield f"With only {count} {groups.unit}, the intervals are rough."
     if M > MAX_SHUFFLED:
-        yield (
-            f"CKA's p-value and chance level come from {MAX_SHUFFLED:,} of the stimuli, and RSA "
-            f"from about {MAX_PAIRS:,} of their pairs, each taken at random."
-        )
-    if repeats := _count_repeats(xs[0], ys[0]):
-        yield (
-            f"On both sides, {repeats:,} of the stimuli repeat another. A repeat is not really "
-            "held out, so predictions look too good, intervals too narrow and p too small."
-        )
-
-
-def _count_repeats(x: Floats, y: Floats) -> int:
-    rng = np.random.default_rng(0)
-    shadows = np.hstack([each @ rng.standard_normal((each.shape[1], 4)) for each in (x, y)])
-    # Coarsely, since a network's last bits depend on a picture's place in its batch.
-    return len(x) - len(np.unique((shadows / shadows.std(axis=0)).round(4) + 0.0, axis=0))
+        yield f"RSA and the disagreements come from about {MAX_PAIRS:,} pairs, taken at random."
+    if groups.are_single and permutations and M > MAX_SHUFFLED:
+        yield f"CKA's p-value and chance level come from {MAX_SHUFFLED:,} random stimuli."
 
 
 def _grid(values: list[float], xs: list[Floats], ys: list[Floats], about: str) -> tuple[Any, ...]:

@@ -8,12 +8,13 @@ from typing import Any
 
 import xarray as xr
 
+from specgate.comparison.grouping import read_groups
 from specgate.comparison.pairs import Options, Pairs, compare_all
 from specgate.comparison.sides import Side, open_sides, reading_notes
 from specgate.errors import UserError
 from specgate.pipeline.datasets import save
 from specgate.pipeline.job import Job
-from specgate.readout import Representation
+from specgate.readout import Representation, from_distances
 from specgate.readout.centering import UnusableValues
 from specgate.sources.formats.stored import StoredArray
 from specgate.store import open_dataset
@@ -36,20 +37,28 @@ def compare_sides(
     sides: Mapping[str, Mapping[str, Any]],
     files: Mapping[str, Path] | None = None,
     features: Mapping[str, xr.Dataset] | None = None,
+    groups: Any = None,
     threads: int = 1,
     **options: Any,
 ) -> dict[str, xr.Dataset]:
     """`sides` describes x and y, and `options` are the fields of `Options`.
 
     A side of saved arrays has `arrays`, as (label in `files`, name or None), and `table`. A network
-    has a `title`, and its dataset in `features`.
+    has a `title`, and its dataset in `features`. `groups` is as in `read_groups`.
     """
     x, y = open_sides(files or {}, sides, features or {})
     x_layers, y_layers = (
-        {name: partial(_factorize, name, array) for name, array in side.layers.items()}
+        {
+            name: partial(_factorize, name, array, side.holds_distances)
+            for name, array in side.layers.items()
+        }
         for side in (x, y)
     )
-    pairs = compare_all(x_layers, y_layers, Options(**options), threads)
+    given = read_groups(groups, files or {}, x, y)
+    labels = [array.label_columns for side in (x, y) for array in side.layers.values()]
+    pairs = compare_all(
+        x_layers, y_layers, Options(**options, groups=given, labels=labels), threads
+    )
     dataset = pairs.dataset
     _describe(dataset, "x", x)
     _describe(dataset, "y", y)
@@ -58,9 +67,11 @@ def compare_sides(
     return {"comparison": dataset, "witness": _witness(pairs)}
 
 
-def _factorize(name: str, array: StoredArray) -> Representation:
+def _factorize(name: str, array: StoredArray, holds_distances: bool) -> Representation:
     values = array.read()
     try:
+        if holds_distances:
+            return from_distances(values, name=name)
         return Representation(values, rounding=array.rounding, name=name)
     except UnusableValues:
         raise

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from specgate.comparison import words
-from specgate.comparison.result import ComparisonResult, LayerPair, SideSummary
+from specgate.comparison.result import ComparisonResult, LayerPair, SideSummary, Stimulus
 from specgate.comparison.words import interval, marked, p_value, share
 from specgate.wording import SCOPE
 
@@ -15,10 +15,16 @@ def in_words(found: ComparisonResult) -> Iterator[str]:
     pairs = found.pairs
     for side, described in found.sides.items():
         yield from _side(side.upper(), described, found.stimuli)
+    if found.groups < found.stimuli:
+        yield f"The stimuli are in {found.groups:,} groups."
     yield from (_filled(f"Left out: {reason}.") for reason in found.left_out)
     yield from map(_filled, found.notes)
-    yield f"\n{_filled(words.lead(found))}\n"
-    yield from _one_pair(pairs[0], found.meanings) if len(pairs) == 1 else _many_pairs(found)
+    yield f"\n{_filled(' '.join(words.lead(found)))}\n"
+    yield from _one_pair(pairs[0]) if len(pairs) == 1 else _many_pairs(found)
+    yield from map(_filled, words.ceilings(found))
+    yield from _differences(found)
+    if len(pairs) == 1:
+        yield from _verdict_and_scores(pairs[0], found.meanings)
 
 
 def _side(letter: str, side: SideSummary, stimuli: int) -> Iterator[str]:
@@ -33,7 +39,7 @@ def _side(letter: str, side: SideSummary, stimuli: int) -> Iterator[str]:
         yield f"{letter}: {layer.name}, {size}" + f" ({layer.notes})" * bool(layer.notes)
 
 
-def _one_pair(pair: LayerPair, meanings: dict[str, str]) -> Iterator[str]:
+def _one_pair(pair: LayerPair) -> Iterator[str]:
     test, rsa = pair.cka_test, pair.rsa
     yield from _table(
         ["", "value [95% interval]", "chance"],
@@ -42,7 +48,9 @@ def _one_pair(pair: LayerPair, meanings: dict[str, str]) -> Iterator[str]:
         ["X predicted from Y", interval(pair.x_from_y), "0"],
         ["RSA", share(rsa.value), _up_to(rsa.chance)],
     )
-    yield from _tasks(pair)
+
+
+def _verdict_and_scores(pair: LayerPair, meanings: dict[str, str]) -> Iterator[str]:
     yield f"\n{_filled(pair.verdict)}\n"
     yield from _table(
         ["score", "value", "shuffled", ""],
@@ -75,24 +83,37 @@ def _many_pairs(found: ComparisonResult) -> Iterator[str]:
     heading = ["X", "Y", "unbiased CKA [95%]", "chance", "adj. p", "Y from X", "X from Y"]
     yield from _table([*heading, "RSA", "chance", "verdict"], *rows)
     yield "\n" + _filled(
-        "* marks the Y that each X is most like, if above chance. Shuffled stimuli stay under "
+        "* marks the Y that each X is most like, and those that cannot be told from it, if above "
+        "chance. Shuffled stimuli stay under "
         "the chance level 95% of the time. Y from X is the share of Y's variance that X predicts "
         "on held-out stimuli, and chance gives 0. "
         f'"same": no linear readout (a = {found.a:g}, b = {found.b:g}) can '
         f"tell the two apart{', but for their scale' * found.normalize}. {SCOPE}"
     )
-    differing = [pair for pair in pairs if pair.best and pair.distinguishable]
-    if differing and (tasks := list(_tasks(last := differing[-1]))):
-        yield f"\nWhere {last.x.short_name} and {last.y.short_name} differ:"
-        yield from (line.lstrip("\n") for line in tasks)
 
 
-def _tasks(pair: LayerPair) -> Iterator[str]:
-    for owner in "yx" if pair.distinguishable or pair.vacuous else "":
-        if text := words.task_in_words(pair, owner):
-            yield f"\n{_filled(text)}"
-        for end, stimuli in words.lacked_ends(pair, owner).items():
-            yield f"  {end + ':':5} {words.stimulus_names(stimuli[:4])}"
+def _differences(found: ComparisonResult) -> Iterator[str]:
+    if not (differing := words.differing(found)):
+        return
+    pair = differing[-1]
+    wide = {side: shown for side in "xy" if (shown := words.far_apart(pair, side, 3))}
+    for side, shown in wide.items():
+        heading = words.disagreement_heading(found, pair, side)
+        yield "\n" + _filled(f"{heading}, with the share of pairs that are nearer:")
+        for each in shown:
+            yield f"  {_names([each.first, each.second])}: {words.ranks(each)}"
+    if not wide:
+        yield f"\n{words.NO_DISAGREEMENT}"
+    tasks = words.tasks(found)
+    for task in tasks:
+        yield f"\n{_filled(words.task_in_words(found, task))}"
+        yield from (f"  {end + ':':5} {_names(ends[:4])}" for end, ends in task.ends.items())
+    if not tasks:
+        yield f"\n{_filled(words.NO_TASK)}"
+
+
+def _names(stimuli: list[Stimulus]) -> str:
+    return ", ".join(map(words.stimulus_name, stimuli))
 
 
 def _up_to(chance: float | None) -> str:

@@ -1,8 +1,18 @@
 """The words and numbers that the terminal and the page share."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from specgate.comparison.result import Alignment, ComparisonResult, LayerPair, Predicted, Stimulus
+from specgate.comparison.result import (
+    Alignment,
+    ComparisonResult,
+    Disagreement,
+    Layer,
+    LayerPair,
+    Predicted,
+    Stimulus,
+)
+from specgate.wording import counted, listed
 
 MARK = "†"
 MARK_MEANS = f"{MARK} says little here: shuffled stimuli give much the same."
@@ -10,12 +20,31 @@ LEVEL = 0.05  # of an adjusted p-value
 LACKING = 0.5  # a side lacks a task of which it predicts less than this
 FAINT = 0.02  # of the variance
 STABLE = 0.7  # under this, the folds chose different tasks
+APART = 0.1  # of all pairs of stimuli: the least difference of two ranks that is shown
 MOST_NAMED = 5  # pairs in one sentence
+MOST_TASKS = 3
+NO_TASK = (
+    "No task was found that is strong and stable, and that only one side decodes. Such a task "
+    f"carries {FAINT:.0%} of a layer's variance, the folds agree on it, and the other side predicts "
+    "under half of it."
+)
+NO_DISAGREEMENT = "No two stimuli are near on one side and far apart on the other."
+
+
+class Task(NamedTuple):
+    """What `owner`, x or y, decodes and the other side of the pair does not."""
+
+    pair: LayerPair
+    owner: str
+    share: float
+    variance: float
+    ends: dict[str, list[Stimulus]]
 
 
 def outcome(pair: LayerPair) -> str:
     caveats = ["vacuous"] * pair.vacuous + ["ill-determined"] * pair.ill_determined
-    return ", ".join(["different" if pair.distinguishable else "same", *caveats])
+    different = "same but for scale" if pair.only_scale else "different"
+    return ", ".join([different if pair.distinguishable else "same", *caveats])
 
 
 def number(value: float | None, digits: int = 6) -> str:
@@ -56,114 +85,191 @@ def above_chance(pair: LayerPair) -> bool:
 
 
 def is_match(pair: LayerPair) -> bool:
-    """Whether Y is the layer that X is most like, and no test puts that down to chance."""
+    """Whether Y is the layer that X is most like, or tied with it, and not just by chance."""
     test = pair.cka_test
     untested = test.value is not None and test.adjusted_p is None
-    return pair.best and (untested or above_chance(pair))
+    return pair.tied and (untested or above_chance(pair))
 
 
-def lead(found: ComparisonResult) -> str:
-    """The answer in a few sentences."""
-    pairs = found.pairs
-    same = list(filter(_is_same, pairs))
-    verdicts = list(_verdicts(pairs, same))
-    statistics = list(_of_one_pair(pairs[0]) if len(pairs) == 1 else _of_many_pairs(found))
-    if 0 < found.permutations < 1 / LEVEL - 1:
-        statistics.append(f"With so few shuffles, p cannot reach {LEVEL}.")
-    return " ".join(verdicts + statistics if same else statistics + verdicts)
-
-
-def _is_same(pair: LayerPair) -> bool:
+def is_same(pair: LayerPair) -> bool:
     return not (pair.distinguishable or pair.vacuous)
 
 
-def _of_many_pairs(found: ComparisonResult) -> Iterator[str]:
+def layer_name(found: ComparisonResult, side: str, layer: Layer) -> str:
+    title = found.sides[side].title
+    return title if len(found.sides[side].layers) == 1 else f"{title}'s {layer.short_name}"
+
+
+def names(found: ComparisonResult, pair: LayerPair) -> dict[str, str]:
+    return {"x": layer_name(found, "x", pair.x), "y": layer_name(found, "y", pair.y)}
+
+
+def rivals(found: ComparisonResult, best: LayerPair) -> list[str]:
+    """The other layers that cannot be told from the one that an X is most like."""
+    tied = [pair for pair in found.pairs if pair.x is best.x and is_match(pair)]
+    return [pair.y.short_name for pair in tied if not pair.best]
+
+
+def lead(found: ComparisonResult) -> list[str]:
+    """The answer in a few sentences."""
     pairs = found.pairs
-    if best := [pair for pair in pairs if is_match(pair) and not _is_same(pair)]:
-        strongest = sorted(best, key=lambda pair: -(pair.cka_test.value or 0))[:MOST_NAMED]
-        named = [
-            f"{pair.x.short_name} is most like {pair.y.short_name} ({share(pair.cka_test.value)})"
-            for pair in best
-            if pair in strongest
-        ]
-        rest = f" The table has {len(best) - MOST_NAMED} more." * (len(best) > MOST_NAMED)
-        yield f"By unbiased CKA, X's {'; '.join(named)}.{rest}"
-    if any(pair.cka_test.adjusted_p is not None for pair in pairs):
-        count = sum(map(above_chance, pairs))
-        some = "all" if count == len(pairs) else count or "none"
-        yield (
-            f"Of the {len(pairs):,} pairs, {some} {'is' if count < 2 else 'are'} more alike than "
-            f"chance (adjusted p ≤ {LEVEL}, on {found.stimuli:,} stimuli)."
-        )
+    sentences = list(_exact_matches(found))
+    if len(pairs) > 1 or not (is_same(pairs[0]) or pairs[0].only_scale):
+        sentences.append(_against_chance(found))
+        sentences += _of_one_pair(found) if len(pairs) == 1 else _of_many_pairs(found)
+    if 0 < found.permutations < 1 / LEVEL - 1:
+        sentences.append(f"With so few shuffles, p cannot reach {LEVEL}.")
+    return sentences
 
 
-def task_in_words(pair: LayerPair, owner: str) -> str:
-    """What `owner`, x or y, decodes and the other side does not. Empty without a prediction."""
-    other = "y" if owner == "x" else "x"
-    found, has, lacks = _predicted(pair, owner), owner.upper(), other.upper()
-    if found.share is None or found.task_share is None or found.task_variance is None:
+def ceilings(found: ComparisonResult) -> Iterator[str]:
+    """Why a prediction cannot reach 1, where that is so."""
+    for side in found.sides.values():
+        if own := _span([layer.ceiling for layer in side.layers]):
+            yield (
+                f"Even its own copy can predict only {own} of the variance of {side.title}, as the "
+                "training stimuli do not span the others."
+            )
+        if noise := _span([layer.noise_ceiling for layer in side.layers]):
+            yield (
+                f"The noise ceiling of {side.title} is {noise}: the rest of its variance changes "
+                "between repeats."
+            )
+
+
+def _span(ceilings: list[float | None]) -> str:
+    known = [value for value in ceilings if value is not None]
+    if not known or min(known) >= 0.995:
         return ""
-    if found.task_share >= LACKING:
-        return (
-            f"No task was found that only {has} decodes: of the hardest, {lacks} still predicts "
-            f"{share(found.task_share)}."
-        )
-    text = (
-        f"{has} decodes a task of which {lacks} predicts {share(found.task_share)} on held-out "
-        f"stimuli. It {'is faint, with' if found.task_variance < FAINT else 'carries'} "
-        f"{100 * found.task_variance:.3g}% of {has}'s variance."
+    return " to ".join(dict.fromkeys([share(min(known)), share(max(known))]))
+
+
+def differing(found: ComparisonResult) -> list[LayerPair]:
+    """Each X with the Y that it is most like, if the two are related and yet not the same."""
+
+    def is_related(pair: LayerPair) -> bool:
+        test = pair.cka_test
+        return above_chance(pair) or (test.adjusted_p is None and (test.low or 0) > 0)
+
+    best = [pair for pair in found.pairs if pair.best and is_related(pair)]
+    return [pair for pair in best if not (is_same(pair) or pair.only_scale)]
+
+
+def far_apart(pair: LayerPair, near_in: str, most: int) -> list[Disagreement]:
+    wide = [each for each in pair.disagreements if abs(each.x_rank - each.y_rank) >= APART]
+    return [each for each in wide if each.near_in == near_in][:most]
+
+
+def disagreement_heading(found: ComparisonResult, pair: LayerPair, near_in: str) -> str:
+    called = names(found, pair)
+    return f"Together in {called[near_in]}, apart in {called[_other(near_in)]}"
+
+
+def ranks(found: Disagreement) -> str:
+    near, far = sorted([found.x_rank, found.y_rank])
+    return f"{near:.1%} against {far:.0%}"
+
+
+def tasks(found: ComparisonResult) -> list[Task]:
+    """The tasks that are strong and stable, from the one that leaves most variance unpredicted."""
+    clear = []
+    for pair in differing(found):
+        for owner, each in (("y", pair.y_from_x), ("x", pair.x_from_y)):
+            if each.task_share is None or each.task_variance is None or each.task_ends is None:
+                continue
+            is_stable = (each.task_stability or 0) >= STABLE
+            if is_stable and each.task_share < LACKING and each.task_variance >= FAINT:
+                clear.append(Task(pair, owner, each.task_share, each.task_variance, each.task_ends))
+    return sorted(clear, key=lambda task: task.variance * (task.share - 1))[:MOST_TASKS]
+
+
+def task_in_words(found: ComparisonResult, task: Task) -> str:
+    called = names(found, task.pair)
+    return (
+        f"A task carries {task.variance:.0%} of the variance of {called[task.owner]}, and "
+        f"{called[_other(task.owner)]} predicts {share(task.share)} of it on held-out stimuli."
     )
-    if found.share < LACKING / 10:
-        return f"{text} This is only an example, as {lacks} predicts next to nothing of {has}."
-    if found.task_stability is not None and found.task_stability < STABLE:
-        return f"{text} This is only an example, as other folds chose other tasks."
-    return text
 
 
-def lacked_ends(pair: LayerPair, owner: str) -> dict[str, list[Stimulus]]:
-    """The stimuli at the two ends of that task, if the other side does lack it."""
-    found = _predicted(pair, owner)
-    is_lacking = found.task_share is not None and found.task_share < LACKING
-    return found.task_ends if is_lacking and found.task_ends else {}
+def stimulus_name(stimulus: Stimulus) -> str:
+    return f"row {stimulus.row}" if stimulus.label is None else stimulus.label
 
 
-def stimulus_names(stimuli: list[Stimulus]) -> str:
-    if stimuli[0].label is None:
-        return f"rows {', '.join(str(each.row) for each in stimuli)} (counted from 0)"
-    return ", ".join(str(each.label) for each in stimuli)
+def _other(side: str) -> str:
+    return "y" if side == "x" else "x"
 
 
-def _predicted(pair: LayerPair, owner: str) -> Predicted:
-    return pair.y_from_x if owner == "y" else pair.x_from_y
-
-
-def _of_one_pair(pair: LayerPair) -> Iterator[str]:
-    test = pair.cka_test
-    if test.p is not None:
-        likeness = "more" if above_chance(pair) else "not clearly more"
-        yield (
-            f"X and Y are {likeness} alike than chance: unbiased CKA is {interval(test)}, where "
-            f"chance gives up to {share(test.chance)} (p = {p_value(test.p)})."
+def _against_chance(found: ComparisonResult) -> str:
+    pairs, test = found.pairs, found.pairs[0].cka_test
+    both = listed([side.title for side in found.sides.values()])
+    if all(pair.cka_test.adjusted_p is None for pair in pairs):
+        reason = "these stimuli allow no test" if found.permutations else "there were no shuffles"
+        value = f" Unbiased CKA is {interval(test)}." * (len(pairs) == 1 and test.value is not None)
+        return f"Nothing was tested against chance, as {reason}.{value}"
+    count = sum(map(above_chance, pairs))
+    if len(pairs) == 1:
+        start = f"{both} are more" if count else f"Nothing was found. {both} are not clearly more"
+        return (
+            f"{start} alike than chance: unbiased CKA is {interval(test)}, where chance gives up "
+            f"to {share(test.chance)} (p = {p_value(test.p)})."
         )
+    some = "all" if count == len(pairs) else count or "none"
+    return "Nothing was found. " * (not count) + (
+        f"Of the {len(pairs):,} pairs of layers, {some} {'is' if count < 2 else 'are'} more alike "
+        f"than chance (adjusted p ≤ {LEVEL}, on {counted(found.stimuli, 'stimulus', 'stimuli')})."
+    )
+
+
+def _of_one_pair(found: ComparisonResult) -> Iterator[str]:
+    (pair,) = found.pairs
+    x, y = names(found, pair).values()
     if pair.y_from_x.share is not None:
         yield (
-            f"On held-out stimuli, X predicts {share(pair.y_from_x.share)} of Y's variance "
-            f"and Y {share(pair.x_from_y.share)} of X's, where chance gives 0."
+            f"On held-out stimuli, {x} predicts {share(pair.y_from_x.share)} of the variance of "
+            f"{y}, and the reverse gives {share(pair.x_from_y.share)}. Chance gives 0."
         )
 
 
-def _verdicts(pairs: list[LayerPair], same: list[LayerPair]) -> Iterator[str]:
-    if len(pairs) == 1:
-        yield f"The exact verdict is: {outcome(pairs[0])}."
+def _of_many_pairs(found: ComparisonResult) -> Iterator[str]:
+    best = [pair for pair in found.pairs if pair.best and is_match(pair)]
+    best = [pair for pair in best if not (is_same(pair) or pair.only_scale)]
+    strongest = sorted(best, key=lambda pair: -(pair.cka_test.value or 0))[:MOST_NAMED]
+    likeness = "is most like" if len(found.sides["y"].layers) > 1 else "is like"
+    for pair in best:
+        if pair in strongest:
+            x, y = names(found, pair).values()
+            tied = rivals(found, pair)
+            also = f", but {listed(tied)} cannot be told from it" if tied else ""
+            yield f"{x} {likeness} {y} (unbiased CKA {share(pair.cka_test.value)}){also}."
+    if len(best) > MOST_NAMED:
+        yield f"The table has {len(best) - MOST_NAMED} more."
+
+
+def _exact_matches(found: ComparisonResult) -> Iterator[str]:
+    def some(pairs: list[LayerPair]) -> str:
+        named = [
+            f"{pair.x.short_name} with {pair.y.short_name}"
+            + " (ill-determined)" * pair.ill_determined
+            for pair in pairs[:MOST_NAMED]
+        ]
+        return "; ".join(
+            named + [f"and {len(pairs) - MOST_NAMED} more"] * (len(pairs) > MOST_NAMED)
+        )
+
+    same = list(filter(is_same, found.pairs))
+    scaled = [pair for pair in found.pairs if pair.only_scale]
+    if len(found.pairs) > 1:
+        if same:
+            yield f"These match, as no linear readout tells them apart: {some(same)}."
+        if scaled:
+            yield f"In these, only the scale differs: {some(scaled)}."
         return
-    named = [
-        f"{pair.x.short_name} with {pair.y.short_name}" + " (ill-determined)" * pair.ill_determined
-        for pair in same[:MOST_NAMED]
-    ]
+    (pair,) = found.pairs
+    x, y = names(found, pair).values()
     if same:
-        rest = f"; and {len(same) - MOST_NAMED} more" * (len(same) > MOST_NAMED)
-        yield f"These match, as no linear readout tells them apart: {'; '.join(named)}{rest}."
-    if vacuous := sum(pair.vacuous for pair in pairs):
-        yield f"For {vacuous} of the {len(pairs)} pairs, the verdict is vacuous at this size."
-    elif not same:
-        yield "No pair is exactly the same to a linear readout."
+        yield f"No linear readout tells {x} from {y}. The exact verdict is: {outcome(pair)}."
+    elif scaled and pair.x.scale and pair.y.scale:
+        yield (
+            f"Only the scale differs: {y} is {x} times {number(pair.y.scale / pair.x.scale, 4)}, "
+            "up to a rotation and a shift."
+        )

@@ -1,9 +1,9 @@
 """What linear readouts can tell apart. A representation is M stimuli by d features."""
 
-from specgate.readout.alignment import CKATest, cka_test
+from specgate.readout.alignment import CKADifference, CKATest, cka_difference, cka_test
 from specgate.readout.comparison import Comparison, compare
 from specgate.readout.disagreement import gaps
-from specgate.readout.distances import rsa
+from specgate.readout.distances import disagreements, rsa
 from specgate.readout.kernels import (
     DEFAULT_RIDGE,
     PrecisionWarning,
@@ -12,6 +12,7 @@ from specgate.readout.kernels import (
     kernel,
 )
 from specgate.readout.prediction import Predictivity, predictivity
+from specgate.readout.rdm import from_distances
 from specgate.readout.representation import Representation
 from specgate.readout.scores import (
     bures,
@@ -28,6 +29,7 @@ from specgate.readout.scores import (
 
 __all__ = [
     "DEFAULT_RIDGE",
+    "CKADifference",
     "CKATest",
     "Comparison",
     "PrecisionWarning",
@@ -36,11 +38,14 @@ __all__ = [
     "bures",
     "cca",
     "cka",
+    "cka_difference",
     "cka_test",
     "cka_unbiased",
     "compare",
     "decode",
+    "disagreements",
     "ensd",
+    "from_distances",
     "gaps",
     "gram_from_kernel",
     "gulp",

@@ -1,21 +1,24 @@
-"""Unbiased CKA with an interval and a p-value, for one pair or for every pair of two lists."""
+"""Unbiased CKA with an interval and a p-value, and the difference of two."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import nan, sqrt
+from dataclasses import dataclass, replace
+from math import nan
+from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from specgate.numeric import Floats
-from specgate.readout.hsic import Gram, hsic_without_each, shuffled_ckas
-from specgate.readout.representation import RepresentationLike, configurations
-from specgate.readout.resampling import check_confidence, stimulus_groups
-from specgate.readout.scores import cka
+from specgate.readout.groups import Groups, GroupsLike, find_groups
+from specgate.readout.hsic import Gram, no_structure, reordered_ckas
+from specgate.readout.jackknife import Estimate, estimate, grams_of
+from specgate.readout.representation import RepresentationLike, labelled_configurations
+from specgate.readout.resampling import check_confidence
 
 FEWEST_TO_TEST = 5  # the estimator needs four, and the jackknife leaves one out
 MAX_SHUFFLED = 2_000  # stimuli. With so many, chance gives a CKA of about 0.001.
-_PAIRS_PER_STIMULUS = 128  # enough to estimate how much a single pair of stimuli varies
+ALWAYS_SHUFFLED = 500  # stimuli. Of more, a clear result gets only the first shuffles.
+FIRST_SHUFFLES = 200
+_PLAINLY_CHANCE = 0.2  # a p-value that more shuffles would not bring near 0.05
 _TIE = 1e-10  # a shuffle that gives the same value must count as reaching it
 
 
@@ -26,7 +29,7 @@ class CKATest:
     Attributes
     ----------
     value : float
-        Unbiased CKA, as `cka_unbiased` gives it.
+        Unbiased CKA, as `cka_unbiased` gives it. With groups, pairs within one are left out.
     low, high : float
         The interval for the CKA of the population that the stimuli were drawn from.
     p : float
@@ -36,6 +39,8 @@ class CKATest:
     chance : float
         The score that shuffled stimuli stay under with probability `confidence`.
     confidence : float
+    notes : tuple of str
+        Which stimuli were grouped, and any sign that they are not independent.
     """
 
     value: float
@@ -45,18 +50,58 @@ class CKATest:
     adjusted_p: float
     chance: float
     confidence: float
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return (
             f"Unbiased CKA is {self.value:.3f} ({self.confidence:.0%} interval {self.low:.3f} to "
             f"{self.high:.3f}). Chance gives up to {self.chance:.3f}; p = {self.p:.2g}."
-        )
+        ) + "".join(f" {note}" for note in self.notes)
+
+
+@dataclass(frozen=True, repr=False)
+class CKADifference:
+    """What `cka_difference` found.
+
+    Attributes
+    ----------
+    value : float
+        The first pair's unbiased CKA less the second's.
+    low, high : float
+        Its interval.
+    p : float
+        Two-sided, for the hypothesis that both pairs are equally alike.
+    confidence : float
+    notes : tuple of str
+        As in `CKATest`.
+    """
+
+    value: float
+    low: float
+    high: float
+    p: float
+    confidence: float
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return (
+            f"The first pair's unbiased CKA less the second's is {self.value:.3f} "
+            f"({self.confidence:.0%} interval {self.low:.3f} to {self.high:.3f}); p = {self.p:.2g}."
+        ) + "".join(f" {note}" for note in self.notes)
+
+
+class Table(NamedTuple):
+    """For each x, a row with an entry for each y."""
+
+    tests: list[list[CKATest]]
+    shortfalls: list[list[CKADifference]]  # the row's highest CKA, less each one
 
 
 def cka_test(
     X: RepresentationLike,
     Y: RepresentationLike,
     *,
+    groups: GroupsLike = None,
     confidence: float = 0.95,
     permutations: int = 1000,
     seed: int = 0,
@@ -64,18 +109,20 @@ def cka_test(
 ) -> CKATest:
     """Unbiased CKA, with a jackknife interval and a permutation test of independence.
 
-    Both take the stimuli for independent draws. Frames of one video, or several crops of one
-    picture, make the interval too narrow and p too small.
-
     Parameters
     ----------
     X, Y : arrays of shapes (M, ...), or Representations
-        At least five stimuli. Under about thirty, the interval is rough.
+        At least five stimuli, or groups. Under about thirty, the interval is rough.
+    groups : array of shape (M,), False or None
+        Equal for stimuli that are not independent: repeats, the frames of one run, the crops of one
+        picture. The jackknife leaves out whole groups, and a shuffle flips the sign of whole groups
+        of Y, which need not be of one size. By default, rows or labels that repeat are grouped.
+        False takes all stimuli for independent.
     confidence : float
         The interval's level.
     permutations : int
         How often Y's stimuli are shuffled. p is at least 1 / (permutations + 1). With 0, p and
-        `chance` are NaN.
+        `chance` are NaN. Of over 500 stimuli, a result that is clear after 200 gets no more.
     seed : int
     max_shuffled : int or None
         Of more stimuli than this, p and `chance` come from that many, taken at random. The test
@@ -99,107 +146,162 @@ def cka_test(
     >>> cka_test(X, noise).p > 0.05
     True
     """
-    x, y = configurations({"X": X, "Y": Y})
-    if len(x) < FEWEST_TO_TEST:
-        raise ValueError(f"too few stimuli: the test needs {FEWEST_TO_TEST}, not {len(x)}")
-    for name, values in (("X", x), ("Y", y)):
-        Gram(values).check_structure(name)
+    (x, y), labels = labelled_configurations({"X": X, "Y": Y})
+    found = find_groups([x], [y], groups, labels)
+    _check_enough(found)
     ((test,),) = cka_tests(
         [x],
         [y],
+        found,
         confidence=confidence,
         permutations=permutations,
         seed=seed,
         max_shuffled=max_shuffled,
-    )
-    return test
+    ).tests
+    if np.isnan(test.value):
+        raise no_structure("Y" if grams_of([x], found)[0].has_structure else "X")
+    return replace(test, notes=found.notes)
+
+
+def cka_difference(
+    first: tuple[RepresentationLike, RepresentationLike],
+    second: tuple[RepresentationLike, RepresentationLike],
+    *,
+    groups: GroupsLike = None,
+    confidence: float = 0.95,
+) -> CKADifference:
+    """Whether one pair of representations is more alike than another, on the same stimuli.
+
+    Two CKAs rise and fall together with the stimuli that were drawn, so their intervals may
+    overlap although the difference is sure. This takes the jackknife of the difference itself.
+
+    Parameters
+    ----------
+    first, second : pairs (X, Y) and (U, V) of arrays of shapes (M, ...), or of Representations
+        They may share a side.
+    groups, confidence
+        As in `cka_test`.
+
+    Returns
+    -------
+    CKADifference
+
+    Examples
+    --------
+    >>> X, noise = np.random.default_rng(0).standard_normal((2, 200, 10))
+    >>> cka_difference((X, X + noise), (X, X + 1.1 * noise)).low > 0
+    True
+    """
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in (first, second)):
+        raise TypeError("cka_difference takes two pairs, as in cka_difference((X, Y), (U, V))")
+    check_confidence(confidence)
+    layers, labels = labelled_configurations(dict(zip("XYUV", (*first, *second), strict=True)))
+    found = find_groups(layers[::2], layers[1::2], groups, labels)
+    _check_enough(found)
+    grams = grams_of(layers, found)
+    for i, name in enumerate("XYUV"):
+        if not grams[i].has_structure:
+            raise no_structure(name)
+    difference = estimate(grams[0], grams[1]).minus(estimate(grams[2], grams[3]), confidence)
+    return CKADifference(*difference, confidence, found.notes)
 
 
 def cka_tests(
     xs: Sequence[Floats],
     ys: Sequence[Floats],
+    groups: Groups,
     *,
     confidence: float,
     permutations: int,
     seed: int,
     max_shuffled: int | None = MAX_SHUFFLED,
-) -> list[list[CKATest]]:
+) -> Table:
     """`cka_test` for every pair of two lists of configurations, with NaN where it is undefined.
 
     All pairs meet the same shuffles, so that p is adjusted by their maximum, after Westfall and
-    Young. Bonferroni's rule could never reach 0.05 with 64 pairs and 1,000 shuffles. The scores
-    need no standardizing for this: under shuffling, each has a variance of 2 / (M (M - 3)).
+    Young. Bonferroni's rule could never reach 0.05 with 64 pairs and 1,000 shuffles.
     """
     check_confidence(confidence)
     if permutations < 0:
         raise ValueError(f"permutations must not be negative, but is {permutations}")
     if max_shuffled is not None and max_shuffled < FEWEST_TO_TEST:
         raise ValueError(f"max_shuffled must be at least {FEWEST_TO_TEST}, but is {max_shuffled}")
-    rng = np.random.default_rng(seed)
-    x_grams, y_grams = [Gram(x) for x in xs], [Gram(y) for y in ys]
-    estimates = [[_estimate(K, L, confidence) for L in y_grams] for K in x_grams]
+    x_grams, y_grams = grams_of(xs, groups), grams_of(ys, groups)
+    intervals, shortfalls, flipped = [], [], []
+    for K in x_grams:
+        row = [estimate(K, L) for L in y_grams]
+        best = max(row, key=lambda each: np.nan_to_num(each.value, nan=-2))
+        intervals.append([(each.value, *each.interval(confidence)) for each in row])
+        shortfalls.append([CKADifference(*best.minus(e, confidence), confidence) for e in row])
+        if not groups.are_single:
+            flipped.append([_flipped(each, permutations, seed) for each in row])
 
-    if max_shuffled is not None and len(xs[0]) > max_shuffled:
-        chosen = rng.choice(len(xs[0]), max_shuffled, replace=False)
-        x_grams, y_grams = (
-            [Gram(values[chosen] - values[chosen].mean(axis=0)) for values in side]
-            for side in (xs, ys)
+    if not permutations:
+        chances = np.full((len(xs), len(ys), 3), nan)
+    elif groups.are_single:
+        chances = _by_shuffling(xs, ys, permutations, seed, max_shuffled, confidence)
+    else:
+        scores = np.moveaxis(flipped, 2, 0)
+        # Unlike shuffles of single stimuli, flips give each pair a spread of its own.
+        spreads = np.sqrt((scores**2).mean(axis=0)).clip(_TIE)
+        chances = _p_values(scores[0] / spreads, scores[1:] / spreads, confidence)
+        chances[..., 2] *= spreads
+    cells = np.dstack([np.array(intervals), chances, np.full(chances.shape[:2], confidence)])
+    return Table([[CKATest(*cell) for cell in row] for row in cells.tolist()], shortfalls)
+
+
+def _check_enough(groups: Groups) -> None:
+    if groups.count < FEWEST_TO_TEST:
+        raise ValueError(
+            f"too few {groups.unit}: the test needs {FEWEST_TO_TEST}, not {groups.count}"
         )
-    observed, null = shuffled_ckas(x_grams, y_grams, permutations, rng)
-    best = np.fmax.reduce(null, axis=(1, 2))
-
-    def test(i: int, j: int) -> CKATest:
-        if not permutations or np.isnan(observed[i, j]):
-            return CKATest(*estimates[i][j], nan, nan, nan, confidence)
-        p, adjusted_p = (
-            (1 + int((scores >= observed[i, j] - _TIE).sum())) / (1 + permutations)
-            for scores in (null[:, i, j], best)
-        )
-        chance = float(np.quantile(null[:, i, j], confidence))
-        return CKATest(*estimates[i][j], p, adjusted_p, chance, confidence)
-
-    return [[test(i, j) for j in range(len(ys))] for i in range(len(xs))]
 
 
-def _estimate(K: Gram, L: Gram, confidence: float) -> tuple[float, float, float]:
-    """Unbiased CKA and the two ends of its interval."""
-    if not (K.has_structure and L.has_structure):
-        return nan, nan, nan
-    M = len(K.values)
-    value = K.cka(L)
-    if not (K.survives_any_omission and L.survives_any_omission):
-        return value, -1.0, 1.0
-    if abs(value) == 1:
-        return value, value, value
-    without = hsic_without_each(K, L) / np.sqrt(K.own_without_each * L.own_without_each)
-    jackknife = (M - 1) * float(without.var())
-    # The jackknife counts twice what pairs of stimuli add to the variance. Where the features are
-    # many, or the two sides unrelated, that is most of it.
-    least = min(_variance_of_pairs(K, L, value), jackknife)
-    variance = max(jackknife - least, least)
-
-    # On Fisher's scale the variance no longer vanishes near 1. Near 0 it still grows with CKA, as
-    # that of a squared correlation does. So each end is found from the variance at that end, as in
-    # Wilson's interval.
-    t = scipy.special.stdtrit(M - 1, (1 + confidence) / 2) / (1 - value**2)
-    biased = cka(K.values, L.values)
-    growth = jackknife * (1 - biased) / (biased * (1 + biased)) if biased else 0
-    shift = t**2 * growth / 2
-    margin = sqrt(shift**2 + t**2 * variance)
-    steps = np.array([min(shift - margin, -t * sqrt(least)), shift + margin])
-    low, high = np.tanh(np.arctanh(value) + steps)
-    return value, min(float(low), value), max(float(high), value)
+def _flipped(found: Estimate, count: int, seed: int) -> Floats:
+    """The value, and then `count` values with each group's sign drawn at random."""
+    if found.products is None:
+        return np.full(count + 1, nan)
+    signs = np.random.default_rng(seed).choice([-1.0, 1.0], (count + 1, len(found.products)))
+    signs[0] = 1
+    return np.vecdot(signs @ found.products, signs)
 
 
-def _variance_of_pairs(K: Gram, L: Gram, value: float) -> float:
-    """The second-order term of CKA's variance, which no single stimulus accounts for."""
-    M = len(K.values)
-    energy = freedom = 0.0
-    for group in stimulus_groups(M, M * _PAIRS_PER_STIMULUS):
-        a, b = K.standardized(group), L.standardized(group)
-        influence = a * b - value / 2 * (a * a + b * b)
-        n, sums = len(group), influence.sum(axis=1)
-        energy += np.vdot(influence, influence) - 2 * (sums @ sums) / (n - 2)
-        energy += sums.sum() ** 2 / ((n - 1) * (n - 2))
-        freedom += n * (n - 3)
-    return max(0.0, 2 * energy / freedom / (M * (M - 1)))
+def _by_shuffling(
+    xs: Sequence[Floats],
+    ys: Sequence[Floats],
+    count: int,
+    seed: int,
+    max_shuffled: int | None,
+    confidence: float,
+) -> Floats:
+    rng, M = np.random.default_rng(seed), len(xs[0])
+    if max_shuffled is not None and max_shuffled < M:
+        chosen, M = rng.choice(M, max_shuffled, replace=False), max_shuffled
+        xs, ys = ([each[chosen] - each[chosen].mean(axis=0) for each in side] for side in (xs, ys))
+    ckas = reordered_ckas([Gram(x) for x in xs], [Gram(y) for y in ys])
+    (observed,) = ckas([np.arange(M)])
+    first = count if M <= ALWAYS_SHUFFLED else min(count, FIRST_SHUFFLES)
+    null = ckas(rng.permutation(M) for _ in range(first))
+    found = _p_values(observed, null, confidence)
+    if first == count:
+        return found
+
+    # Under shuffling each score has the mean 0 and the variance 2 / (M (M - 3)). So Cantelli's
+    # inequality bounds p, and the sum over all pairs bounds the adjusted p.
+    bound = 1 / (1 + observed.clip(0) ** 2 * M * (M - 3) / 2)
+    is_clear = observed.size * bound <= 1 / (count + 1)
+    if (is_clear | (found[..., 0] > _PLAINLY_CHANCE) | np.isnan(observed)).all():
+        found[is_clear, :2] = 1 / (count + 1)
+        return found
+    rest = ckas(rng.permutation(M) for _ in range(count - first))
+    return _p_values(observed, np.concatenate([null, rest]), confidence)
+
+
+def _p_values(observed: Floats, null: Floats, confidence: float) -> Floats:
+    """p, the adjusted p and the chance level of each pair, along a last axis."""
+    best = np.fmax.reduce(null, axis=(1, 2), keepdims=True)
+    p, adjusted_p = (
+        (1 + (scores >= observed - _TIE).sum(axis=0)) / (1 + len(null)) for scores in (null, best)
+    )
+    found = np.stack([p, adjusted_p, np.quantile(null, confidence, axis=0)], axis=-1)
+    return np.where(np.isnan(observed)[..., None], nan, found)

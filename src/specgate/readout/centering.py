@@ -40,6 +40,15 @@ def as_matrix(X: ArrayLike, name: str) -> NDArray[Any]:
     return array.reshape(len(array), -1)
 
 
+def is_distance_matrix(matrix: NDArray[Any]) -> bool:
+    """Whether it is square, symmetric, not negative and zero on the diagonal, to six digits."""
+    if matrix.shape[0] != matrix.shape[1] or not np.isfinite(matrix).all():
+        return False
+    values = matrix.astype(np.float64)
+    flaws = abs(values.diagonal()).max(), -values.min(), abs(values / 2 - values.T / 2).max()
+    return bool(max(flaws) < 1e-6 * values.max())
+
+
 def check_same_stimuli(first: tuple[int, ...], second: tuple[int, ...]) -> None:
     if first[0] != second[0]:
         raise ValueError(

@@ -161,10 +161,14 @@ def compare(
     >>> compare(X, 7 * X).distinguishable, compare(X, 7 * X, normalize=True).distinguishable
     (True, False)
     """
+    return verdict(Pair(X, Y, normalize=normalize), a, b, tolerance)
+
+
+def verdict(pair: Pair, a: float, b: float, tolerance: float | None) -> Comparison:
+    """`compare`, for a pair whose frame other work shares."""
     check_readout(a, b)
     if tolerance is not None and not tolerance >= 0:
         raise ValueError(f"tolerance must not be negative, but is {tolerance}")
-    pair = Pair(X, Y, normalize=normalize)
     difference = Disagreement(pair, a, b)
     witness = orthogonal_witness(pair) if b > 0 else linear_witness(pair)
 
@@ -180,9 +184,9 @@ def compare(
         differ = residual > limit
         doubts = _doubts_of_rank(pair) if b == 0 else []
 
-    task = None
-    if differ:
-        task = difference.task() if difference.is_resolved else _worst_misfit(pair, witness)
+    task = difference.task() if differ else None
+    if differ and task is None:
+        task = _worst_misfit(pair, witness)
     return Comparison(
         distinguishable=bool(differ),
         residual=residual,
@@ -196,7 +200,7 @@ def compare(
         a=float(a),
         b=float(b),
         _map=None if differ else witness.map.scaled(*pair.scale_ratio),
-        normalized=normalize,
+        normalized=pair.is_normalized,
     )
 
 

@@ -1,16 +1,18 @@
 """Δ = K_X - K_Y, held in a frame of at most dx + dy axes instead of M."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from specgate.numeric import Floats, as_array
-from specgate.readout.kernels import kernel_root
+from specgate.readout.kernels import decodable_sizes, kernel_root, root_weights
+from specgate.readout.linalg import spectral_norms
 from specgate.readout.pair import Pair
 from specgate.readout.representation import RepresentationLike, cached_property
 
 # Eigenvalues of Δ closer than this, against the larger kernel's norm, cannot be told apart.
 _RESOLUTION = 1e-14
+EXACT_UP_TO = 256  # axes of the frame, in `quick_gaps`
 
 
 class Disagreement:
@@ -48,9 +50,12 @@ class Disagreement:
         norm = np.sqrt(squared) if squared > 1e-3 * own else np.linalg.norm(self.matrix)
         return float(norm) * self.scale * self.scale
 
-    def task(self) -> Floats:
-        """The unit eigenvector of Δ that attains the gap."""
+    def task(self) -> Floats | None:
+        """The unit eigenvector of Δ that attains the gap, if that is resolved."""
         values, vectors = np.linalg.eigh(self.matrix)
+        self.relative_gap = float(abs(values).max())  # which then needs no work of its own
+        if not self.is_resolved:
+            return None
         # At b = 0 the eigenvalues come in pairs of opposite sign. Take the side that favours X.
         sign = 1 if values[-1] >= -values[0] - _RESOLUTION else -1
         leading = vectors[:, sign * values >= (sign * values).max() - _RESOLUTION]
@@ -94,3 +99,24 @@ def gaps(
     """
     pair = Pair(X, Y, normalize=normalize)
     return np.array([Disagreement(pair, a, b).gap for b in as_array(list(ridges)).tolist()])
+
+
+def quick_gaps(pair: Pair, ridges: Sequence[float], a: float) -> Floats:
+    """`gaps` for a curve or a reference level: in a large frame, only to about three digits."""
+    X, Y = pair.X, pair.Y
+    if min(X.shape[0], X.shape[1] + Y.shape[1]) <= EXACT_UP_TO or not all(ridges):
+        return np.array([Disagreement(pair, a, b).gap for b in ridges])
+    x_roots, y_roots = (
+        np.array([root_weights(each, decodable_sizes(each), a, b) for b in ridges])
+        for each in (X, Y)
+    )
+    scales = np.maximum(x_roots[:, :1], y_roots[:, :1])
+    x_weights, y_weights = (x_roots / scales) ** 2, (y_roots / scales) ** 2
+    x_axes, y_axes = pair.in_frame(
+        X.spectrum.left[:, : x_roots.shape[1]], Y.spectrum.left[:, : y_roots.shape[1]]
+    )
+
+    def difference(tasks: Floats) -> Floats:
+        return tasks @ x_axes * x_weights @ x_axes.T - tasks @ y_axes * y_weights @ y_axes.T
+
+    return spectral_norms(difference, len(ridges), len(x_axes)) * scales[:, 0] * scales[:, 0]

@@ -7,7 +7,7 @@ With K and L the Gram matrices of n stimuli, their diagonals set to zero, k = K1
 Only the right side is computed here, since the factor cancels in CKA.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from math import nan, sqrt
 from typing import Any, TypeAlias
@@ -18,6 +18,7 @@ from specgate.numeric import Floats
 from specgate.readout.resampling import Indices
 
 _CANCELLED = 1e-12  # a share of tr(K²) under which the estimate is rounding
+_BLOCK_VALUES = 2**16  # a block of this size stays in the cache while it is shuffled
 
 # Takes an order of Y's stimuli, and gives tr(KL), diagonals included, for every pair.
 Products: TypeAlias = Callable[[Indices], Floats]
@@ -39,43 +40,32 @@ class Gram:
         """K @ vector, without the diagonal."""
         return self.values @ (self.values.T @ vector) - self.diagonal * vector
 
-    def hsic(self, other: "Gram") -> float:
-        cross = self.values.T @ other.values
-        diagonals = self.diagonal @ other.diagonal
-        totals = self.diagonal.sum() * other.diagonal.sum()
-        return _hsic(np.vdot(cross, cross) - diagonals, diagonals, totals, len(self.values))
-
-    def cka(self, other: "Gram") -> float:
-        return float(np.clip(self.hsic(other) / sqrt(self.own_hsic * other.own_hsic), -1, 1))
-
     @cached_property
+    def energy(self) -> float:
+        """tr(K²)."""
+        return float(np.sum((self.values.T @ self.values) ** 2))
+
+    @property
     def own_hsic(self) -> float:
-        return float(self.hsic(self))
+        return hsic(self.energy, self.diagonal, self.diagonal)
 
     @cached_property
     def own_without_each(self) -> Floats:
-        return hsic_without_each(self, self)
+        return hsic_without_each(self, self, self.row_products(self))
 
     @property
     def has_structure(self) -> bool:
-        return self.own_hsic > self._rounding
+        return has_structure(self.energy, self.diagonal)
 
     @property
     def survives_any_omission(self) -> bool:
         """False if the structure is that of two stimuli, so that it goes with either."""
         return bool(self.own_without_each.min() > self._rounding)
 
-    def check_structure(self, name: str) -> None:
-        if not self.has_structure:
-            raise ValueError(
-                f"unbiased CKA is undefined: the estimator finds no structure in {name}, as when "
-                "all stimuli are equally far apart, or one alone stands out"
-            )
-
-    def standardized(self, group: Indices) -> Floats:
+    def standardized(self, part: Indices) -> Floats:
         """A block of the U-centered matrix, scaled to a mean square of 1 over all pairs."""
-        M, own = len(self.values), self.diagonal[group]
-        block = self.values[group] @ self.values[group].T + np.add.outer(own, own) / (M - 2)
+        M, own = len(self.values), self.diagonal[part]
+        block = self.values[part] @ self.values[part].T + np.add.outer(own, own) / (M - 2)
         block -= self.diagonal.sum() / ((M - 1) * (M - 2))
         np.fill_diagonal(block, 0)
         return block * sqrt(M * (M - 1) / self.own_hsic)
@@ -85,19 +75,36 @@ class Gram:
         return _CANCELLED * (self.own_hsic + float(self.diagonal @ self.diagonal))
 
 
-def hsic_without_each(K: Gram, L: Gram) -> Floats:
-    """Entry i is the estimate from all stimuli but i."""
-    k_sums, l_sums, products = -K.diagonal, -L.diagonal, K.row_products(L)
+def hsic(trace: float, x_diagonal: Floats, y_diagonal: Floats) -> float:
+    """The estimate, from tr(KL) with the diagonals, and from those."""
+    diagonals, totals = x_diagonal @ y_diagonal, x_diagonal.sum() * y_diagonal.sum()
+    return float(_hsic(trace - diagonals, diagonals, totals, len(x_diagonal)))
+
+
+def has_structure(energy: float, diagonal: Floats) -> bool:
+    """Whether the estimate of a side with itself, which has tr(K²) = `energy`, is above rounding."""
+    own = hsic(energy, diagonal, diagonal)
+    return own > _CANCELLED * (own + float(diagonal @ diagonal))
+
+
+def no_structure(name: str) -> ValueError:
+    return ValueError(
+        f"unbiased CKA is undefined: the estimator finds no structure in {name}, as when "
+        "all stimuli are equally far apart, or one alone stands out"
+    )
+
+
+def hsic_without_each(K: Gram, L: Gram, products: Floats) -> Floats:
+    """Entry i is the estimate from all stimuli but i. `products` is `K.row_products(L)`."""
+    k_sums, l_sums = -K.diagonal, -L.diagonal
     trace = products.sum() - 2 * products
     rows = k_sums @ l_sums - k_sums * l_sums - K.times(l_sums) - L.times(k_sums) + products
     totals = (k_sums.sum() - 2 * k_sums) * (l_sums.sum() - 2 * l_sums)
     return _hsic(trace, rows, totals, len(products) - 1)
 
 
-def shuffled_ckas(
-    Ks: Sequence[Gram], Ls: Sequence[Gram], count: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Unbiased CKA of every pair, (K, L), and the same for `count` shuffles, (count, K, L)."""
+def reordered_ckas(Ks: Sequence[Gram], Ls: Sequence[Gram]) -> Callable[[Iterable[Indices]], Floats]:
+    """What takes orders of Y's stimuli, and gives every pair's unbiased CKA: (orders, K, L)."""
     M = len(Ks[0].values)
     x_diagonals, y_diagonals = (np.array([gram.diagonal for gram in side]) for side in (Ks, Ls))
     totals = np.outer(x_diagonals.sum(axis=1), y_diagonals.sum(axis=1))
@@ -112,10 +119,7 @@ def shuffled_ckas(
         diagonals = x_diagonals @ y_diagonals[:, order].T
         return _hsic(products(order) - diagonals, diagonals, totals, M) / sizes
 
-    null = np.empty((count, *sizes.shape))
-    for shuffle in null:
-        shuffle[:] = ckas(rng.permutation(M))
-    return ckas(np.arange(M)), null
+    return lambda orders: np.array([ckas(order) for order in orders])
 
 
 def _through_features(Ks: Sequence[Gram], Ls: Sequence[Gram]) -> Products:
@@ -133,15 +137,23 @@ def _through_features(Ks: Sequence[Gram], Ls: Sequence[Gram]) -> Products:
 
 def _through_grams(Ks: Sequence[Gram], Ls: Sequence[Gram]) -> Products:
     M = len(Ks[0].values)
-    rows, columns = np.triu_indices(M)
-    counts = np.where(rows == columns, 1, 2)
-    x_entries = np.array([(K.values @ K.values.T)[rows, columns] * counts for K in Ks])
+    step = max(1, min(M, _BLOCK_VALUES // (M * len(Ls))))
+    blocks = [(top, min(top + step, M)) for top in range(0, M, step)]
+    # Each block of rows ends at the diagonal. What lies left of its square counts twice.
+    x_blocks = [np.empty((len(Ks), (end - top) * end)) for top, end in blocks]
+    for i, K in enumerate(Ks):
+        gram = K.values @ K.values.T
+        for (top, end), x_block in zip(blocks, x_blocks, strict=True):
+            x_block[i] = (gram[top:end, :end] * np.where(np.arange(end) < top, 2, 1)).ravel()
     # With the layers on the last axis, one look-up fetches an entry for all of them.
-    y_entries = np.stack([(L.values @ L.values.T).ravel() for L in Ls], axis=1)
+    y_entries = np.stack([L.values @ L.values.T for L in Ls], axis=2)
 
     def products(order: Indices) -> Floats:
-        shuffled = (M * order).take(rows) + order.take(columns)
-        return x_entries @ y_entries.take(shuffled, axis=0)
+        total = np.zeros((len(Ks), len(Ls)))
+        for (top, end), x_block in zip(blocks, x_blocks, strict=True):
+            shuffled = y_entries.take(order[top:end], axis=0).take(order[:end], axis=1, mode="clip")
+            total += x_block @ shuffled.reshape(-1, len(Ls))
+        return total
 
     return products
 

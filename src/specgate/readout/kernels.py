@@ -132,11 +132,15 @@ def kernel_root(X: Representation, a: float, b: float) -> Floats:
     if b == 0:
         if X.rank == 0:
             raise UnusableValues(f"{X.name} is constant to within the rounding of its values")
-        return X.column_space.left / sqrt(a)
-    left, sizes = X.spectrum.left, X.spectrum.sizes
+        return X.span / sqrt(a)
+    sizes = decodable_sizes(X)
+    return X.spectrum.left[:, : len(sizes)] * root_weights(X, sizes, a, b)
+
+
+def decodable_sizes(X: Representation) -> Floats:
+    sizes = X.spectrum.sizes
     # Against a small enough b, the SVD's own error would count as a direction.
-    real = sizes > working_error(X.shape[1]) * sizes[0]
-    return left[:, real] * root_weights(X, sizes[real], a, b)
+    return sizes[sizes > working_error(X.shape[1]) * sizes[0]]
 
 
 def root_weights(X: Representation, sizes: Floats, a: float, b: float) -> Floats:

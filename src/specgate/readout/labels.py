@@ -1,5 +1,6 @@
 """Rows are matched by position. Where both sides label them, the labels must agree."""
 
+import re
 from collections.abc import Sequence
 from itertools import product
 from typing import Any, TypeAlias
@@ -19,6 +20,33 @@ def labels_of(X: Any) -> Columns:
     else:
         columns = []
     return tuple(tuple(map(str, column)) for column in columns)
+
+
+def axes_of(X: Any) -> tuple[str, ...]:
+    """The names of the axes, or none if a library made them up."""
+    names = tuple(map(str, X.dims)) if isinstance(getattr(X, "dims", None), tuple) else ()
+    return () if names and re.fullmatch(r"(phony_)?dim_\d+", names[0]) else names
+
+
+def stimulus_axis(X: Any, Y: Any) -> int:
+    """Y's axis that has the name and the length of X's first, or else 0."""
+    first, names = axes_of(X)[:1], axes_of(Y)
+    if not first or first[0] not in names:
+        return 0
+    axis = names.index(first[0])
+    return axis if len(Y.shape) != len(names) or Y.shape[axis] == X.shape[0] else 0
+
+
+def stimuli_first(X: Any, Y: Any) -> Any:
+    """Y, with the axis that X counts its stimuli along as its first."""
+    if not (axis := stimulus_axis(X, Y)):
+        return Y
+    if not hasattr(Y, "transpose"):
+        raise ValueError(
+            f"the stimuli lie along {Y.dims[axis]!r}, but {Y.name} was factorized along "
+            f"{Y.dims[0]!r}; transpose it first"
+        )
+    return Y.transpose(Y.dims[axis], ...)
 
 
 def check_order(X: Any, Y: Any) -> None:

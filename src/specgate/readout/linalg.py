@@ -1,5 +1,6 @@
 """Factorizations that keep their digits, and take time and memory linear in the rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,6 +10,7 @@ from specgate.numeric import Floats
 
 # Singular values of AᵀB this far under the largest have lost three digits, and are found afresh.
 _FAINT = 1e-3
+_LANCZOS_STEPS = 50
 
 
 def row_blocks(rows: int, columns: int) -> list[slice]:
@@ -47,6 +49,46 @@ def compact_rows(A: Floats, units: Floats | None = None) -> Floats:
     for block in row_blocks(*A.T.shape):
         R = triangle(np.vstack([R, (A[:, block] / units[block]).T]))
     return R.T
+
+
+def quick_svd(A: Floats, floor: float) -> tuple[Floats, Floats, Floats]:
+    """(U, s, V) with A = U * s @ V.T, but for the singular values under `floor`.
+
+    The eigenvectors of AᵀA take a third of the time of an SVD, but square the condition number. So
+    the faint directions are found again, among themselves. U is orthonormal to about 1e-10.
+    """
+    values, vectors = np.linalg.eigh(A.T @ A)
+    sizes, right = np.sqrt(values[::-1].clip(0)), np.ascontiguousarray(vectors[:, ::-1])
+    strong = int((sizes > max(_FAINT * sizes[0], floor)).sum())
+    scores = A @ right
+    left, faint = scores[:, :strong], scores[:, strong:]
+    left /= sizes[:strong]
+    if not (strong and faint.size):
+        return left, sizes[:strong], right[:, :strong]
+    for _ in range(2):  # the first pass leaves its own rounding
+        faint -= left @ (left.T @ faint)
+    more_left, more_sizes, turn = quick_svd(faint, floor)
+    right = np.hstack([right[:, :strong], right[:, strong:] @ turn])
+    return np.hstack([left, more_left]), np.r_[sizes[:strong], more_sizes], right
+
+
+def spectral_norms(apply: Callable[[Floats], Floats], count: int, size: int) -> Floats:
+    """The norms of `count` symmetric matrices, from below and to about three digits, by Lanczos.
+
+    `apply` takes a row for each matrix, and multiplies it by that matrix.
+    """
+    vectors = np.tile(np.random.default_rng(0).standard_normal(size), (count, 1))
+    vectors /= np.linalg.norm(vectors[0])
+    previous, length = np.zeros_like(vectors), np.zeros((count, 1))
+    tridiagonal = np.zeros((count, _LANCZOS_STEPS + 1, _LANCZOS_STEPS + 1))
+    for step in range(_LANCZOS_STEPS):
+        image = apply(vectors) - length * previous
+        along = np.vecdot(image, vectors)
+        image -= along[:, None] * vectors
+        length = np.linalg.norm(image, axis=1, keepdims=True)
+        tridiagonal[:, step, step], tridiagonal[:, step + 1, step] = along, length[:, 0]
+        previous, vectors = vectors, image / np.where(length > 0, length, 1)
+    return abs(np.linalg.eigvalsh(tridiagonal[:, :-1, :-1])).max(axis=1)
 
 
 def complement(V: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from specgate.numeric import Floats
 from specgate.readout.centering import check_same_stimuli
-from specgate.readout.labels import check_order
+from specgate.readout.labels import check_order, stimuli_first
 from specgate.readout.linalg import row_blocks, triangle
 from specgate.readout.representation import RepresentationLike, cached_property, factorized
 
@@ -20,10 +20,10 @@ class Pair:
     def __init__(
         self, X: RepresentationLike, Y: RepresentationLike, *, normalize: bool = False
     ) -> None:
-        self.X, self.Y = factorized(X, "X"), factorized(Y, "Y")
+        self.X, self.Y = factorized(X, "X"), factorized(stimuli_first(X, Y), "Y")
         check_same_stimuli(self.X.shape, self.Y.shape)
         check_order(self.X, self.Y)
-        self.scale_ratio = 1.0, 0
+        self.is_normalized, self.scale_ratio = normalize, (1.0, 0)
         if normalize:
             self.X = self.X.normalized()
             self.Y = self.Y.normalized()
@@ -64,4 +64,5 @@ class Pair:
             return np.empty((0, y_basis.shape[1]))
         blocks = row_blocks(*y_basis.shape)
         remainders = (y_basis[rows] - x_basis[rows] @ self.overlap for rows in blocks)
-        return triangle(np.vstack([triangle(block) for block in remainders]))
+        triangles = [triangle(block) for block in remainders]
+        return triangle(np.vstack(triangles)) if len(triangles) > 1 else triangles[0]

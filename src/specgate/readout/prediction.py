@@ -1,7 +1,7 @@
 """What a ridge readout of one representation predicts of the other, on stimuli it has not seen."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from math import nan, sqrt
 from typing import NamedTuple
 
@@ -10,11 +10,13 @@ import scipy
 
 from specgate.numeric import Floats
 from specgate.readout.disagreement import canonical_task
-from specgate.readout.representation import RepresentationLike, configurations
-from specgate.readout.resampling import check_confidence, split_stimuli
+from specgate.readout.groups import Groups, GroupsLike, find_groups
+from specgate.readout.representation import RepresentationLike, labelled_configurations
+from specgate.readout.resampling import Indices, check_confidence
 from specgate.readout.ridge import RIDGES, Fold, Regression
 
-FEWEST_TO_PREDICT = 10
+FEWEST_TO_PREDICT = 10  # stimuli
+FEWEST_GROUPS_TO_PREDICT = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,8 +26,8 @@ class Predictivity:
     Attributes
     ----------
     share : float
-        The share of Y's variance that X predicts on held-out stimuli. It is at most 1. Guessing
-        the training mean scores 0, and a readout that does worse scores below 0.
+        The share of Y's variance that X predicts on held-out stimuli. It is at most `ceiling`.
+        Guessing the training mean scores 0, and a readout that does worse scores below 0.
     low, high : float
         Its interval.
     task : unit array of shape (M,)
@@ -42,6 +44,14 @@ class Predictivity:
         tasks are about as hard, and this one is only an example. The folds share most of their
         training stimuli, so a high value proves less.
     confidence : float
+    ceiling : float
+        What Y's own copy can predict, and no readout can pass: the share of the held-out variance
+        that the training stimuli span. It is under 1 if Y has more features than they are many.
+    noise_ceiling : float
+        The share of Y's variance that stays the same when a stimulus is repeated, which bounds what
+        a function of the stimulus can predict. NaN unless rows or labels repeat.
+    notes : tuple of str
+        Which stimuli were grouped, and any sign that they are not independent.
     """
 
     share: float
@@ -52,13 +62,18 @@ class Predictivity:
     task_variance: float
     task_stability: float
     confidence: float
+    ceiling: float = nan
+    noise_ceiling: float = nan
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
+        more = [f"Y's own copy could predict {self.ceiling:.3f}."] * (self.ceiling < 0.9995)
+        more += [f"The noise ceiling is {self.noise_ceiling:.3f}."] * (self.noise_ceiling < 0.9995)
         return (
             f"On held-out stimuli X predicts {self.share:.3f} of Y's variance "
             f"({self.confidence:.0%} interval {self.low:.3f} to {self.high:.3f}), and "
             f"{self.task_share:.3f} of the task that it predicts worst. Chance gives 0."
-        )
+        ) + "".join(f" {sentence}" for sentence in (*more, *self.notes))
 
 
 class _HeldOut(NamedTuple):
@@ -66,6 +81,7 @@ class _HeldOut(NamedTuple):
 
     errors: Floats  # for each held-out stimulus
     baseline: Floats
+    beyond: float  # the part of it that the training stimuli do not span
     estimation_share: float
     overlooked_share: float
     task_errors: Floats  # at each ridge; the first guesses the mean
@@ -77,21 +93,24 @@ def predictivity(
     X: RepresentationLike,
     Y: RepresentationLike,
     *,
+    groups: GroupsLike = None,
     folds: int = 5,
     seed: int = 0,
     confidence: float = 0.95,
 ) -> Predictivity:
     """The share of Y's variance that a ridge readout of X predicts, on held-out stimuli.
 
-    The ridge is chosen on each fold's training stimuli, by its marginal likelihood and
-    relative to X's own variance. So no rotation, shift or overall scale of either side matters,
-    and noise scores about 0 at any width. Y's features count by their variance. The share grows
-    with the number of stimuli, and a stimulus that is repeated is not really held out.
+    The ridge is chosen on each fold's training stimuli, by its marginal likelihood and by leaving
+    out, relative to X's own variance. So no rotation, shift or overall scale of either side
+    matters, and noise scores about 0 at any width. Y's features count by their variance. The share
+    grows with the number of stimuli.
 
     Parameters
     ----------
     X, Y : arrays of shapes (M, ...), or Representations
         At least ten stimuli.
+    groups : array of shape (M,), False or None
+        As in `cka_test`. A group is held out whole.
     folds : int
         The stimuli are split at random into this many parts, and each is held out in turn.
     seed : int
@@ -119,42 +138,60 @@ def predictivity(
     >>> bool(abs(np.corrcoef(back.task, X[:, 9])[0, 1]) > 0.99), back.task_share < 0.01
     (True, True)
     """
-    both = configurations({"X": X, "Y": Y})
-    return predictivities(both, [(0, 1)], folds=folds, seed=seed, confidence=confidence)[0]
+    (x, y), labels = labelled_configurations({"X": X, "Y": Y})
+    found = find_groups([x], [y], groups, labels)
+    (result,) = predictivities(
+        [x, y], [(0, 1)], found, folds=folds, seed=seed, confidence=confidence
+    )
+    return replace(result, notes=found.notes)
 
 
 def predictivities(
     layers: Sequence[Floats],
     pairs: Sequence[tuple[int, int]],
+    groups: Groups,
     *,
     folds: int,
     seed: int,
     confidence: float,
+    after_fold: Callable[[], None] = lambda: None,
 ) -> list[Predictivity]:
     """`predictivity` for each (source, target) of `layers`, each factorized once a fold."""
-    M = len(layers[0])
+    M, count = len(layers[0]), groups.count
     check_confidence(confidence)
     if M < FEWEST_TO_PREDICT:
         raise ValueError(f"too few stimuli: predictivity needs {FEWEST_TO_PREDICT}, not {M}")
-    if not 2 <= folds <= M:
-        raise ValueError(f"folds must lie between 2 and the {M} stimuli, but is {folds}")
-    scored: list[list[_HeldOut]] = [[] for _ in pairs]
-    for held_out in split_stimuli(M, folds, seed):
-        fitted = [Fold(values, held_out) for values in layers]
-        for scores, (source, target) in zip(scored, pairs, strict=True):
-            scores.append(_score(fitted[source], fitted[target]))
+    if count < FEWEST_GROUPS_TO_PREDICT:
+        raise ValueError(
+            f"too few groups: predictivity needs {FEWEST_GROUPS_TO_PREDICT}, not {count}"
+        )
+    if not 2 <= folds <= count:
+        raise ValueError(f"folds must lie between 2 and the {count} {groups.unit}, but is {folds}")
+    scored: dict[tuple[int, int], list[_HeldOut]] = {pair: [] for pair in pairs}
+    parts = groups.split(folds, seed)
+    for held_out in parts:
+        fitted = [Fold(values, held_out, groups.index) for values in layers]
+        for i, j in dict.fromkeys((min(pair), max(pair)) for pair in pairs):
+            cosines = fitted[i].basis.T @ fitted[j].basis
+            if (i, j) in scored:
+                scored[i, j].append(_score(fitted[i], fitted[j], cosines))
+            if (j, i) in scored and i != j:
+                scored[j, i].append(_score(fitted[j], fitted[i], cosines.T))
         del fitted  # before the next fold's are made
+        after_fold()
+    in_turn = groups.index[np.concatenate(parts)]
+    noise_ceilings = [groups.noise_ceiling(values) for values in layers]
     return [
-        _pool(scores, layers[target], confidence)
-        for scores, (_, target) in zip(scored, pairs, strict=True)
+        _pool(scored[i, j], layers[j], in_turn, noise_ceilings[j], confidence) for i, j in pairs
     ]
 
 
-def _score(source: Fold, target: Fold) -> _HeldOut:
+def _score(source: Fold, target: Fold, cosines: Floats) -> _HeldOut:
     baseline = np.vecdot(target.held_out, target.held_out) + target.beyond
+    beyond = float(target.beyond.sum())
     if not target.sizes.size:
-        return _HeldOut(baseline, baseline, 0.0, 0.0, np.zeros(len(RIDGES)), 0.0, None)
-    readout = Regression(source, target)
+        return _HeldOut(baseline, baseline, beyond, 0.0, 0.0, np.zeros(len(RIDGES)), 0.0, None)
+    readout = Regression(source, target, cosines)
     misses = target.held_out - readout.predict()
     weights = readout.worst_direction()
     task = target.held_out @ weights
@@ -162,6 +199,7 @@ def _score(source: Fold, target: Fold) -> _HeldOut:
     return _HeldOut(
         errors=np.vecdot(misses, misses) + target.beyond,
         baseline=baseline,
+        beyond=beyond,
         estimation_share=readout.estimation_share,
         overlooked_share=readout.overlooked_share,
         task_errors=np.vecdot(task_misses, task_misses),
@@ -170,9 +208,12 @@ def _score(source: Fold, target: Fold) -> _HeldOut:
     )
 
 
-def _pool(scores: list[_HeldOut], target: Floats, confidence: float) -> Predictivity:
-    errors = np.concatenate([score.errors for score in scores])
-    baseline = np.concatenate([score.baseline for score in scores])
+def _pool(
+    scores: list[_HeldOut], target: Floats, groups: Indices, noise_ceiling: float, confidence: float
+) -> Predictivity:
+    """`groups` are those of the stimuli, in the order in which they were held out."""
+    errors = np.bincount(groups, np.concatenate([score.errors for score in scores]))
+    baseline = np.bincount(groups, np.concatenate([score.baseline for score in scores]))
     M, left = len(errors), float(errors.sum() / baseline.sum())
     # The delta method, for the logarithm of the share that is left: the interval stays under 1.
     spread = sqrt(M) * np.std(errors - left * baseline, ddof=1) / errors.sum() if left else 0.0
@@ -197,4 +238,6 @@ def _pool(scores: list[_HeldOut], target: Floats, confidence: float) -> Predicti
         task_variance=sum(score.task_energy for score in scores) / float(baseline.sum()),
         task_stability=float(agreement[typical]) / (len(scores) - 1),
         confidence=confidence,
+        ceiling=1 - sum(score.beyond for score in scores) / float(baseline.sum()),
+        noise_ceiling=noise_ceiling,
     )

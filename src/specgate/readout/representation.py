@@ -1,19 +1,20 @@
 """A representation, centered and factorized once."""
 
 import functools
+import warnings
 from collections.abc import Mapping
 from copy import copy
 from math import sqrt
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from specgate.numeric import Floats, as_array
 from specgate.readout import precision
-from specgate.readout.centering import as_matrix, center, check_same_stimuli
-from specgate.readout.labels import check_order, labels_of
-from specgate.readout.linalg import Directions, compact_rows, orthonormalize
+from specgate.readout.centering import as_matrix, center, check_same_stimuli, is_distance_matrix
+from specgate.readout.labels import Columns, axes_of, check_order, labels_of, stimuli_first
+from specgate.readout.linalg import Directions, compact_rows, orthonormalize, row_blocks
 
 if TYPE_CHECKING:
     cached_property = functools.cached_property
@@ -84,7 +85,9 @@ class Representation:
         matrix = as_matrix(X, name)
         values, self.exponent, offsets = center(matrix, name)
         self.name = name
-        self.label_columns = labels_of(X)
+        self.label_columns, self.dims = labels_of(X), axes_of(X)
+        self.is_from_distances = False
+        self.looks_like_distances = _looks_like_distances(matrix)
         self._is_normalized = False
         self.shape = stimuli, features = values.shape
         copies = precision.count_copies(values)
@@ -130,11 +133,16 @@ class Representation:
         scaled.noise, scaled.doubt = gain * self.noise, gain * self.doubt
         return scaled
 
+    def prepare(self) -> None:
+        """Do now what all its pairs share, so that no thread or reordered copy does it again."""
+        for name in ("span", "gram_norm", "gram_diagonal"):
+            getattr(self, name)
+
     def reordered(self, order: ArrayLike) -> Self:
         """A copy whose stimuli are in that order. It shares the factorization."""
         moved = copy(self)
         moved.basis, moved.label_columns = self.basis[as_array(order)], ()
-        moved.has_plain_basis = False
+        moved.has_plain_basis, moved.gram_diagonal = False, self.gram_diagonal[as_array(order)]
         return moved
 
     @cached_property
@@ -146,6 +154,12 @@ class Representation:
     def gram_norm(self) -> float:
         """‖XᵀX‖, in the units of `coordinates`."""
         return float(np.linalg.norm(self.compact.T @ self.compact))
+
+    @cached_property
+    def gram_diagonal(self) -> Floats:
+        """The squared norm of each centered stimulus, in the units of `coordinates`."""
+        blocks = (self.basis[rows] @ self.compact for rows in row_blocks(*self.basis.shape))
+        return np.concatenate([np.vecdot(block, block) for block in blocks])
 
     @cached_property
     def spectrum(self) -> Directions:
@@ -172,10 +186,18 @@ class Representation:
         directions = self.spectrum_over_noise
         return directions.first(min(int((directions.sizes > self._cut).sum()), self.max_rank))
 
+    @cached_property
+    def span(self) -> Floats:
+        """Orthonormal columns for that space. Most often they need no second SVD."""
+        most, sizes = self.max_rank, self.spectrum.sizes
+        if sizes[most - 1] > _CLEAR_OF_CUT * self._cut * self.units.max():
+            return self.spectrum.left[:, :most]
+        return self.column_space.left
+
     @property
     def rank(self) -> int:
         """The number of directions of the centered array that stand above rounding."""
-        return len(self.column_space.sizes)
+        return self.span.shape[1]
 
     @property
     def max_rank(self) -> int:
@@ -212,23 +234,58 @@ def factorized(X: RepresentationLike, name: str = "X") -> Representation:
     return X if isinstance(X, Representation) else Representation(X, name=name)
 
 
+def configuration(X: Representation) -> Floats:
+    points = X.compact if X.has_plain_basis else X.basis @ X.compact
+    return points / np.linalg.norm(points)
+
+
 def configurations(named: Mapping[str, RepresentationLike]) -> list[Floats]:
     """Each as centered points of norm 1 in all, on at most M axes.
 
     That is all that a score can see if it ignores rotations, shifts and the overall scale.
     """
-    found, shapes = [], []
-    for name, X in named.items():
+    return labelled_configurations(named)[0]
+
+
+def labelled_configurations(
+    named: Mapping[str, RepresentationLike],
+) -> tuple[list[Floats], list[Columns]]:
+    """`configurations`, and the labels that each gives the stimuli."""
+    first = next(iter(named.values()))
+    found, shapes, labels = [], [], []
+    for name, given in named.items():
+        X = stimuli_first(first, given)
         if isinstance(X, Representation):
-            shape, points = X.shape, X.compact if X.has_plain_basis else X.basis @ X.compact
+            shape, points = X.shape, configuration(X)
         else:
-            matrix = as_matrix(X, name)
+            matrix = as_features(X, name)
             shape, points = matrix.shape, compact_rows(center(matrix, name).values)
-        check_order(next(iter(named.values())), X)
+            points /= np.linalg.norm(points)
+        check_order(first, X)
         shapes.append(shape)
         check_same_stimuli(shapes[0], shape)
-        found.append(points / np.linalg.norm(points))
-    return found
+        found.append(points)
+        labels.append(labels_of(X))
+    return found, labels
+
+
+def as_features(X: ArrayLike, name: str) -> NDArray[Any]:
+    """`as_matrix`, for functions whose result has no room for a note."""
+    matrix = as_matrix(X, name)
+    if _looks_like_distances(matrix):
+        warnings.warn(distances_note(name, "readout.from_distances"), stacklevel=2)
+    return matrix
+
+
+def distances_note(name: str, way: str) -> str:
+    return (
+        f"{name} is square and symmetric with a zero diagonal, so it probably holds distances or "
+        f"dissimilarities. Its rows were read as features; to read it as distances, use {way}."
+    )
+
+
+def _looks_like_distances(matrix: NDArray[Any]) -> bool:
+    return len(matrix) > 3 and is_distance_matrix(matrix)
 
 
 def _column_rounding(rounding: ArrayLike, X: ArrayLike) -> Floats:

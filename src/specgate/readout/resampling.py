@@ -15,8 +15,8 @@ def split_stimuli(stimuli: int, parts: int, seed: int) -> list[Indices]:
     return [np.sort(part) for part in np.array_split(order, parts)]
 
 
-def stimulus_groups(stimuli: int, pairs: int, seed: int = 0) -> list[Indices]:
-    """The fewest groups within which there are at most about `pairs` pairs of stimuli in all."""
+def stimulus_parts(stimuli: int, pairs: int, seed: int = 0) -> list[Indices]:
+    """The fewest parts within which there are at most about `pairs` pairs of stimuli in all."""
     count = ceil(stimuli * (stimuli - 1) / 2 / pairs)
     return split_stimuli(stimuli, max(1, min(count, stimuli // 4)), seed)
 

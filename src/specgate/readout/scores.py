@@ -8,16 +8,17 @@ import numpy as np
 from numpy.linalg import norm
 
 from specgate.numeric import Floats
-from specgate.readout.centering import as_matrix, center, check_same_stimuli
+from specgate.readout.centering import center, check_same_stimuli
 from specgate.readout.disagreement import Disagreement
-from specgate.readout.hsic import Gram
+from specgate.readout.hsic import has_structure, hsic, no_structure
 from specgate.readout.kernels import DEFAULT_RIDGE, kernel_root
-from specgate.readout.labels import check_order
+from specgate.readout.labels import check_order, stimuli_first
 from specgate.readout.linalg import best_rotation, padded
 from specgate.readout.pair import Pair
 from specgate.readout.representation import (
     Representation,
     RepresentationLike,
+    as_features,
     configurations,
     factorized,
 )
@@ -63,12 +64,8 @@ def cka_unbiased(X: RepresentationLike, Y: RepresentationLike) -> float:
     >>> round(cka(X, Y), 1), abs(cka_unbiased(X, Y)) < 0.05
     (0.8, True)
     """
-    K, L = (Gram(points) for points in configurations({"X": X, "Y": Y}))
-    if (M := len(K.values)) < 4:
-        raise ValueError(f"too few stimuli: the unbiased estimator needs at least 4, not {M}")
-    K.check_structure("X")
-    L.check_structure("Y")
-    return K.cka(L)
+    x, y = configurations({"X": X, "Y": Y})
+    return _cka_unbiased(*_gram_products(x, y), np.vecdot(x, x), np.vecdot(y, y))
 
 
 def ensd(X: RepresentationLike, Y: RepresentationLike) -> float:
@@ -162,8 +159,12 @@ def pairwise(
     array([[1.  , 0.71, 0.71],
            [0.71, 1.  , 0.  ]])
     """
-    rows = [factorized(X, f"Xs[{i}]") for i, X in enumerate(Xs)]
-    columns = rows if Ys is None else [factorized(Y, f"Ys[{i}]") for i, Y in enumerate(Ys)]
+    Xs = list(Xs)
+    rows = [factorized(stimuli_first(Xs[0], X), f"Xs[{i}]") for i, X in enumerate(Xs)]
+    columns = rows
+    if Ys is not None:
+        first = rows[0] if rows else None
+        columns = [factorized(stimuli_first(first, Y), f"Ys[{i}]") for i, Y in enumerate(Ys)]
     return np.array([score(X, Y) for X in rows for Y in columns]).reshape(len(rows), len(columns))
 
 
@@ -172,7 +173,8 @@ def all_scores(pair: Pair, ridge: float) -> dict[str, float]:
     X, Y = pair.X, pair.Y
     scores = {"cka": _cka(pair), "cka_unbiased": nan, "cca": nan, "mean_squared_cca": nan}
     with suppress(ValueError):
-        scores["cka_unbiased"] = cka_unbiased(X, Y)
+        traces = _energy(pair.cross_product), X.gram_norm**2, Y.gram_norm**2
+        scores["cka_unbiased"] = _cka_unbiased(*traces, X.gram_diagonal, Y.gram_diagonal)
     with suppress(ValueError):
         scores["cca"], scores["mean_squared_cca"] = _ccas(pair)
     scores["nbs"] = _nbs(pair)
@@ -184,6 +186,17 @@ def all_scores(pair: Pair, ridge: float) -> dict[str, float]:
 
 def _cka(pair: Pair) -> float:
     return min(1.0, _energy(pair.cross_product) / (pair.X.gram_norm * pair.Y.gram_norm))
+
+
+def _cka_unbiased(shared: float, x_own: float, y_own: float, x: Floats, y: Floats) -> float:
+    """From tr(AB), tr(A²) and tr(B²), and the diagonals of the two Gram matrices."""
+    if len(x) < 4:
+        raise ValueError(f"too few stimuli: the unbiased estimator needs at least 4, not {len(x)}")
+    for name, own, diagonal in (("X", x_own, x), ("Y", y_own, y)):
+        if not has_structure(own, diagonal):
+            raise no_structure(name)
+    size = sqrt(hsic(x_own, x, x) * hsic(y_own, y, y))
+    return float(np.clip(hsic(shared, x, y) / size, -1, 1))
 
 
 def _ccas(pair: Pair) -> tuple[float, float]:
@@ -211,10 +224,11 @@ def _procrustes(pair: Pair) -> float:
 
 def _centered(X: RepresentationLike, Y: RepresentationLike) -> tuple[Floats, Floats]:
     """Both as centered matrices, up to scale and rotation. Arrays are not factorized."""
+    Y = stimuli_first(X, Y)
     x, y = (
         each.basis @ each.compact
         if isinstance(each, Representation)
-        else center(as_matrix(each, name), name).values
+        else center(as_features(each, name), name).values
         for each, name in ((X, "X"), (Y, "Y"))
     )
     check_same_stimuli(x.shape, y.shape)

@@ -19,6 +19,12 @@ from specgate.settings.fields import (
 Paths = Annotated[Distinct[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 LayerNames = Annotated[list[Text], Field(max_length=64)]
+# Rows in a block, a word, or FILE or FILE:NAME. In YAML, `none` is easily written `false`.
+GroupsSetting = Annotated[
+    Count | Annotated[str, Field(min_length=1)],
+    Field(union_mode="left_to_right"),
+    BeforeValidator(lambda value: "none" if value is False else value),
+]
 Pool = Literal["mean", "max", "class", "flatten"]
 
 
@@ -63,6 +69,7 @@ class NetworkSide(NamedTuple):
     layers: tuple[str, ...]
     pool: str
     layout: str | None
+    device: str | None
 
 
 class Comparison(Section):
@@ -74,6 +81,9 @@ class Comparison(Section):
     normalize: bool = False
     permutations: Annotated[Integer, Field(ge=0, le=100_000)] = 1000
     seed: Seed = 0
+    groups: GroupsSetting | None = None
+    x_distances: bool = False
+    y_distances: bool = False
     x_table: TableLayout = Field(default_factory=TableLayout)
     y_table: TableLayout = Field(default_factory=TableLayout)
 
@@ -88,6 +98,12 @@ class Comparison(Section):
     y_pool: Pool | None = None
     x_layout: Text | None = None
     y_layout: Text | None = None
+    device: Text | None = None
+
+    @property
+    def groups_file(self) -> str | None:
+        is_word = self.groups in ("none", "folders")
+        return self.groups if isinstance(self.groups, str) and not is_word else None
 
     @property
     def networks(self) -> dict[str, NetworkSide]:
@@ -101,6 +117,7 @@ class Comparison(Section):
                 tuple(keys[f"{side}_layers"]),
                 keys[f"{side}_pool"] or "mean",
                 keys[f"{side}_layout"],
+                self.device,
             )
             for side in "xy"
             if keys[f"{side}_model"]
@@ -113,6 +130,11 @@ class Comparison(Section):
                 raise KeyedError(
                     f"{side}_{key}", f"needs {side}_model; FILE:NAME picks among saved arrays"
                 )
+        for side in self.networks:
+            if getattr(self, f"{side}_distances"):
+                raise KeyedError(f"{side}_distances", f"is for saved arrays, not for {side}_model")
+        if self.device and not self.networks:
+            raise KeyedError("device", "needs a model")
         return self
 
     @model_validator(mode="after")

@@ -95,13 +95,17 @@ class StoredArray:
         """The array with a row for each stimulus. That is itself, except for a series of scans."""
         if not (axis := self.stimulus_axis):
             return self
+        return self.along(axis, f"its {self.shape[axis]:,} volumes are the stimuli")
+
+    def along(self, axis: int, note: str) -> "StoredArray":
+        """The array with that axis first."""
         order = [axis, *(other for other in range(len(self.shape)) if other != axis)]
         return replace(
             self,
             shape=tuple(self.shape[i] for i in order),
             open_rows=lambda: rows_of(self.read().transpose(order)),
             dims=tuple(self.dims[i] for i in order),
-            notes=(*self.notes, f"its {self.shape[axis]:,} volumes are the stimuli"),
+            notes=(*self.notes, note),
             layout="",
             stimulus_axis=0,
         )
