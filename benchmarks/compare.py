@@ -1,14 +1,16 @@
 """Comparing layers: the whole command, the interval of CKA, growth with the stimuli, and memory.
 
-Name parts to run only those: memory, layers, wide, interval, growth.
+Name parts to run only those: memory, layers, wide, interval, growth, pair, large.
 """
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +18,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from timing import best_seconds, print_table
 
-from specgate import readout
+from specgate import compare_layers, readout
 
 Row = tuple[str, str]
 
@@ -90,12 +92,33 @@ def memory_rows() -> Iterator[Row]:
     yield "two arrays of 200×100,000: the command's peak memory", measured
 
 
+def pair_rows(stimuli: int, features: int) -> Iterator[Row]:
+    """In CPU time. Run it with one thread, as idle ones spin and would count."""
+    X, Y = layers(stimuli, [features] * 2, 1).values()
+
+    def cpu_seconds(run: Callable[[], object]) -> float:
+        start = time.process_time()
+        with redirect_stdout(sys.stderr):  # the progress bar
+            run()
+        return time.process_time() - start
+
+    def svd() -> None:
+        np.linalg.svd(X.astype(np.float64), full_matrices=False)
+
+    before, ours, after = map(cpu_seconds, (svd, partial(compare_layers, X, Y), svd))
+    rival, peak = (before + after) / 2, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    what = f"every statistic of a pair of {stimuli:,}×{features:,} / one thin SVD of a side"
+    yield what, f"{ours:.3g} / {rival:.3g} s = {ours / rival:.1f}, in at most {peak:.0f} MB"
+
+
 PARTS = {
     "memory": memory_rows,
     "layers": partial(layer_rows, "ResNet-18 and DINOv2-small", [64, 128, 256, 512] * 2, [384] * 8),
     "wide": partial(layer_rows, "ResNet-50 and ViT-B", [256, 512, 1024, 2048] * 2, [768] * 8),
     "interval": interval_rows,
     "growth": growth_rows,
+    "pair": partial(pair_rows, 2_500, 1_024),
+    "large": partial(pair_rows, 5_000, 2_048),
 }
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ PHOTOGRAPHS = [
 
 
 def resnet_against_dino(tiles=3):
-    """Each photograph is cut into tiles × tiles pictures."""
+    """Each photograph is cut into tiles × tiles pictures, which make one group."""
     pictures = [
         tile
         for name in PHOTOGRAPHS
@@ -25,11 +25,12 @@ def resnet_against_dino(tiles=3):
     blocks = [f"encoder.layer.{i}" for i in range(12)]
     resnet = specgate.features("timm/resnet18.a1_in1k", pictures, stages, pool="mean")
     dino = specgate.features("facebook/dinov2-small", pictures, blocks, pool="mean")
-    return specgate.compare_layers(resnet, dino)
+    return specgate.compare_layers(resnet, dino, groups=np.repeat(PHOTOGRAPHS, tiles**2))
 
 
 if __name__ == "__main__":
     pairs = resnet_against_dino()
     columns = ["cka_unbiased", "cka_low", "cka_high", "cka_chance", "y_from_x", "x_from_y", "rsa"]
     print(pairs[columns].isel(y=pairs["best"]).to_dataframe().round(2).to_string())
+    print(pairs["tied"].to_pandas().astype(int).to_string(header=False))
     pairs.plot().savefig(Path(__file__).with_name("comparison.png"), dpi=130)

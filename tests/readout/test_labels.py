@@ -43,3 +43,18 @@ def test_a_shuffled_table_is_refused_in_python_too(rng, name):
     with pytest.raises(ValueError, match=r"different orders \(row 0 is 'picture 0' in one"):
         function(table, cube[::-1])
     assert repr(function(table, np.asarray(cube[::-1]))) == repr(function(X, X[::-1]))
+
+
+@pytest.mark.parametrize("name", ["compare", "cka", "cca", "cka_test", "predictivity", "rsa"])
+def test_the_axis_that_is_named_as_xs_first_counts_the_stimuli(rng, name):
+    X, Y = rng.standard_normal((2, 12, 12))
+    coords, dims = {"image": [f"picture {i}" for i in range(12)]}, ("image", "unit")
+    first, second = (xr.DataArray(each, coords, dims) for each in (X, Y))
+    function = getattr(readout, name)
+    assert repr(function(first, second.T)) == repr(function(X, Y))
+    with pytest.raises(ValueError, match="different orders"):
+        function(first, second[::-1].T)
+    with pytest.raises(ValueError, match="transpose it first"):
+        function(first, readout.Representation(second.T))
+    # Names that xarray made up say nothing.
+    assert repr(function(xr.DataArray(X), xr.DataArray(Y.T).T)) == repr(function(X, Y))

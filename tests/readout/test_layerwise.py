@@ -90,8 +90,15 @@ def test_repeated_stimuli_are_pointed_out(pairs):
     found = compare_layers(XS["low"][again], YS["high"][again], permutations=0)
     assert "3 of the stimuli repeat" in found.attrs["notes"]
     assert "repeat" not in pairs.attrs["notes"]
-    assert "own copy" in pairs.attrs["notes"]
-    assert "own copy" not in found.attrs["notes"]
+    assert found.attrs["groups"] == 20
+
+
+def test_the_ceiling_is_what_a_layers_own_copy_predicts(pairs):
+    own = readout.predictivity(XS["high"], XS["high"]).share
+    assert pairs["x_ceiling"].values == pytest.approx([1, own], abs=1e-6)
+    # 44 centered training stimuli span that many of the 200 directions of noise.
+    assert pairs["y_ceiling"].sel(y="noise") == pytest.approx(44 / 200, abs=0.02)
+    assert (pairs["y_from_x"] <= pairs["y_ceiling"] + 1e-12).all()
 
 
 def test_it_plots_itself_with_labels_that_stay_apart(pairs):

@@ -8,6 +8,7 @@ from skimage import data
 
 from specgate.readout import Representation, rsa
 from specgate.readout.distances import RankedDistances
+from specgate.readout.groups import Groups
 
 
 def gaussian(stimuli, features):
@@ -48,7 +49,8 @@ def test_a_sample_of_the_pairs_estimates_all_of_them():
 
 def test_chance_follows_the_spread_over_shuffles(rng):
     X, Y = rng.exponential(size=(2, 25, 6))
-    first, second = (RankedDistances(each, [np.arange(25)]) for each in (X, Y))
+    rows = np.arange(25)
+    first, second = (RankedDistances(each, [rows], Groups(rows)) for each in (X, Y))
     square, orders = squareform(second.ranks), (rng.permutation(25) for _ in range(4000))
     null = [first.ranks @ squareform(square[np.ix_(order, order)]) for order in orders]
     assert first.chance(second, 0.95) == pytest.approx(1.645 * np.std(null), rel=0.04)

@@ -9,7 +9,8 @@ from scipy import stats
 
 from specgate import readout
 from specgate.readout.alignment import cka_tests
-from specgate.readout.hsic import Gram, hsic_without_each, shuffled_ckas
+from specgate.readout.groups import Groups
+from specgate.readout.hsic import Gram, hsic_without_each, reordered_ckas
 
 
 def centered(X):
@@ -42,18 +43,17 @@ def coverage(rng, stimuli, features, decay, true, trials, confidence=0.95):
 def test_the_jackknife_equals_leaving_each_stimulus_out(rng):
     X, Y = centered(rng.exponential(size=(12, 3))), centered(rng.exponential(size=(12, 30)))
     expected = [hsic(np.delete(X, i, 0), np.delete(Y, i, 0)) for i in range(12)]
-    np.testing.assert_allclose(hsic_without_each(Gram(X), Gram(Y)), expected)
+    K, L = Gram(X), Gram(Y)
+    np.testing.assert_allclose(hsic_without_each(K, L, K.row_products(L)), expected)
     assert readout.cka_test(X, Y).value == pytest.approx(plain_cka(X, Y))
 
 
-@pytest.mark.parametrize("widths", [(1, 2, 3, 2), (4, 50, 70, 2)], ids=["narrow", "wide"])
+@pytest.mark.parametrize("widths", [(1, 2, 3, 2), (4, 90, 70, 2)], ids=["narrow", "wide"])
 def test_each_shuffle_equals_cka_of_the_shuffled_arrays(rng, widths):
-    layers = [centered(rng.exponential(size=(30, width))) for width in widths]
+    layers = [centered(rng.exponential(size=(200, width))) for width in widths]
     grams = [Gram(layer) for layer in layers]
-    _, null = shuffled_ckas(grams[:2], grams[2:], 3, np.random.default_rng(1))
-    orders = np.random.default_rng(1)
-    for found in null:
-        order = orders.permutation(30)
+    orders = [rng.permutation(200) for _ in range(3)]
+    for order, found in zip(orders, reordered_ckas(grams[:2], grams[2:])(orders), strict=True):
         expected = [[plain_cka(X, Y[order]) for Y in layers[2:]] for X in layers[:2]]
         np.testing.assert_allclose(found, expected)
 
@@ -111,7 +111,8 @@ def test_p_counts_ties_as_the_exact_test_does():
 @pytest.mark.slow
 def test_adjusted_p_holds_the_error_rate_of_a_whole_table(rng):
     def smallest(xs, ys, seed):
-        rows = cka_tests(xs, ys, confidence=0.95, permutations=39, seed=seed)
+        single = Groups(np.arange(15))
+        rows = cka_tests(xs, ys, single, confidence=0.95, permutations=39, seed=seed).tests
         return np.min([(test.p, test.adjusted_p) for row in rows for test in row], axis=0)
 
     tables = rng.standard_normal((100, 2, 3, 15, 4))

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from scipy.spatial.distance import pdist, squareform
+from scipy.stats import spearmanr
 
 from specgate import readout
 from specgate.cli import main
@@ -70,7 +72,9 @@ def test_noise_is_called_noise_and_its_perfect_cca_is_marked(compare):
     ):
         np.save(f"{name}.npy", noise / 1000)
     text = compare("x.npy", "-b", "0.01", "y.npy")
-    assert "not clearly more alike than chance" in text
+    assert "Nothing was found. x.npy and y.npy are not clearly more alike than chance" in text
+    assert "A task carries" not in text
+    assert "Together in" not in text
     assert re.search(r"^cca +1† +1 ", text, re.MULTILINE)
     assert re.search(r"^gap +0\.000\d+† ", text, re.MULTILINE)
     assert text.index("unbiased CKA") < text.index("gap")
@@ -85,7 +89,7 @@ def test_a_planted_feature_is_shown_by_the_labels_at_its_ends(compare):
     assert sorted(ends, key=min) == sorted([{*names[planted > 0]}, {*names[planted < 0]}], key=min)
     text = compare("x.npy", "y.csv")
     assert f" {names[planted.argmax()]}," in text
-    assert "No task was found that only X decodes" in text
+    assert re.findall(r"A task carries \d+% of the variance of (\S+),", text) == ["y.csv"]
 
 
 def test_files_of_one_name_are_told_apart_and_a_dead_layer_is_named(compare, tmp_path):
@@ -148,6 +152,51 @@ def test_a_shuffled_index_is_pointed_out(compare):
     assert "not in order" not in compare("x.npy", "y.csv")
 
 
+def test_the_lead_says_when_only_the_scale_differs_and_when_nothing_was_tested(compare):
+    np.save("y.npy", 2.5 * X @ Q)
+    assert "Only the scale differs: y.npy is x.npy times 2.5," in compare("x.npy", "y.npy")
+    np.save("y.npy", X * [1, 1, 1, 1.01])
+    text = compare("x.npy", "y.npy", "--permutations", "0")
+    assert "Nothing was tested" in text
+    assert "Only the scale" not in text
+
+
+def test_groups_come_from_a_file_or_from_blocks(compare):
+    names, runs = [f"run{i // 4}/s{i}.png" for i in range(40)], np.arange(40) // 4
+    pd.DataFrame(np.tanh(X), names, list("abcd")).to_csv("y.csv")
+    np.savez("trials.npz", run=runs, other=np.arange(40))
+    Path("runs.txt").write_text("".join(f"run {run}\n" for run in runs))
+    pd.DataFrame({"run": runs}, names).sample(frac=1, random_state=0).to_csv("trials.csv")
+    expected = readout.cka_test(X, np.tanh(X), groups=runs)
+    for groups in ("4", "folders", "trials.npz:run", "runs.txt", "trials.csv:run"):
+        found = compare("x.npy", "y.csv", "--groups", groups, "--json")
+        assert (found["groups"], found["cka_test"]["low"]) == (10, pytest.approx(expected.low))
+    pd.DataFrame(np.tanh(X), [f"p{run}" for run in runs], list("abcd")).to_csv("y.csv")
+    assert compare("x.npy", "y.csv", "--json")["groups"] == 10
+    assert compare("x.npy", "y.csv", "--groups", "none", "--json")["groups"] == 40
+    for groups in ("14", "20", "40"):
+        assert "Nothing was tested" in compare("x.npy", "y.csv", "--groups", groups)
+    for groups in ("trials.npz", "trials.csv", "trials.csv:day", "none.txt", "folders", "0"):
+        assert "groups" in compare("x.npy", "y.csv", "--groups", groups, status=2)
+
+
+def test_distances_and_named_axes_are_read_as_what_they_are(compare):
+    judged = pdist(np.tanh(X), "cityblock")
+    np.save("judged.npy", squareform(judged))
+    assert "--y-distances" in compare("x.npy", "judged.npy", "--json")["notes"][0]
+    found = compare("x.npy", "judged.npy", "--y-distances", "--json")
+    assert found["rsa"]["value"] == pytest.approx(spearmanr(pdist(X), judged).statistic)
+
+    square, coords = np.sin(X @ np.arange(160).reshape(4, 40)), {"image": np.arange(40) + 100}
+    recorded = xr.DataArray(square, coords, ("image", "unit"))
+    recorded.to_netcdf("x.nc")
+    recorded.T.to_netcdf("y.nc")
+    found = compare("x.nc", "y.nc", "--json")
+    assert (found["distinguishable"], "'image' counts" in found["y"]["notes"]) == (False, True)
+    recorded[::-1].T.to_netcdf("y.nc")
+    assert "different orders" in compare("x.nc", "y.nc", status=2)
+
+
 def test_mistakes_get_one_line(compare):
     np.save("short.npy", X[:9])
     labelled = pd.DataFrame(X, [f"s{i}" for i in range(40)], list("abcd"))
@@ -160,6 +209,8 @@ def test_mistakes_get_one_line(compare):
         ("x.npy", "x.npy", "-a", "0", "-b", "0"): "cannot both be zero",
         ("a.csv", "b.csv"): "different orders",
         ("x.npy",): "needs X and Y",
+        ("x.npy", "x.npy", "--x-distances"): "must be square",
+        ("x.npy", "x.npy", "--device", "cpu"): "needs a model",
         (".", "x.npy"): "for pictures, give --x-model",
         ("x.npy", "x.npy", "--y-layer", "late"): "needs y_model",
         ("x.npy", "x.npy", "--y-model", "org/net"): "a model takes images",
@@ -175,8 +226,9 @@ def test_out_saves_the_evidence_and_reruns_only_on_a_change(compare, tmp_path):
     name = "<b>$y{1}$.npz"
     np.savez("xs.npz", first=X, second=X**2)
     np.savez(name, bent=np.tanh(X**2), rotated=X @ Q)
-    at_once = compare("xs.npz", name, "--json")
-    assert compare("xs.npz", name, "--json", "--out", "out") == at_once
+    np.save("runs.npy", np.arange(40) // 2)
+    at_once = compare("xs.npz", name, "--groups", "runs.npy", "--json")
+    assert compare("xs.npz", name, "--groups", "runs.npy", "--json", "--out", "out") == at_once
 
     folder = tmp_path / "out" / "comparisons" / "xs-b-y-1"
     witness = xr.load_dataset(folder / "witness.nc")
@@ -185,12 +237,16 @@ def test_out_saves_the_evidence_and_reruns_only_on_a_change(compare, tmp_path):
     page = (folder / "report.html").read_text()
     assert "&lt;b&gt;$y{1}$.npz:rotated: same" in page
     assert "<b>" not in page
+    links = re.findall('href="([^"#:]+)"', page)
+    assert {"comparison.nc", "witness.nc"} <= set(links)
+    assert all((folder / link).is_file() for link in links)
+    assert page.index('id="verdict"') < page.index('id="alike"')  # as one pair is the same
     for pair in at_once["pairs"]:
         assert f"{pair['scores']['procrustes']:.3g}<br>" in page
         assert f">{pair['rsa']['value']:.3f}<" in page
 
     made = (folder / "gap.png").stat().st_mtime_ns
-    compare("xs.npz", name, "--out", "out")
+    compare("xs.npz", name, "--groups", "runs.npy", "--out", "out")
     assert "x-x/report.html" in compare("x.npy", "x.npy", "--out", "out")
     assert (folder / "gap.png").stat().st_mtime_ns == made
     np.savez("xs.npz", first=X[:5])

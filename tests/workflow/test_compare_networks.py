@@ -63,16 +63,25 @@ def compare(tmp_path, monkeypatch, capfd):
 def test_the_page_shows_the_pictures_that_only_one_network_tells_apart(compare):
     torch = pytest.importorskip("torch")
     sides = ["my photos", "--x-model", "nets.py:blind", "--x-layer", "out", "--y-layer", "out"]
-    sides += ["--y-model", "nets.py:colour"]
+    sides += ["--y-model", "nets.py:colour", "--device", "cpu"]
     found = compare(*sides, "--out", "out")
     assert found == compare(*sides)
     assert found["x_from_y"]["share"] > 0.999
     assert found["y_from_x"]["task_share"] < 0.1
 
     (page,) = Path("out").glob("comparisons/*/report.html")
-    strips = re.findall('data:image/jpeg;base64,([^"]+)', page.read_text())
-    blues = [np.array(Image.open(io.BytesIO(base64.b64decode(s))))[..., 2].mean() for s in strips]
-    assert sorted(blues) == pytest.approx([0, 255], abs=15)
+    text, blue_of = page.read_text(), dict(zip(NAMES, BLUE, strict=True))
+    shown = re.findall('data:image/jpeg;base64,([^"]+)" alt="([^"]+)"', text)
+    for content, name in shown:
+        picture = np.array(Image.open(io.BytesIO(base64.b64decode(content))))
+        assert picture[..., 2].mean() == pytest.approx(blue_of[name], abs=15)
+    blues = [blue_of[name] for _, name in shown]
+    # First three pairs that only the blind network puts together, and last the task's two ends.
+    assert all(a != b for a, b in zip(blues[0:6:2], blues[1:6:2], strict=True))
+    assert sorted([blues[-12:-6], blues[-6:]]) == [[0] * 6, [255] * 6]
+    assert text.index('id="differences"') < text.index('id="verdict"')
+    assert "40 pictures from my photos" in text
+    assert "cannot use the device" in compare(*sides, "--device", "abacus", status=2)
 
     # A notebook gets the same numbers.
     built, pictures = runpy.run_path("nets.py"), sorted(Path("my photos").iterdir())

@@ -25,8 +25,8 @@ MOST_NAMED = 5  # pairs in one sentence
 MOST_TASKS = 3
 NO_TASK = (
     "No task was found that is strong and stable, and that only one side decodes. Such a task "
-    f"carries {FAINT:.0%} of a layer's variance, the folds agree on it, and the other side predicts "
-    "under half of it."
+    f"carries {FAINT:.0%} of a layer's variance, the folds agree on it, and the other side "
+    "predicts under half of it."
 )
 NO_DISAGREEMENT = "No two stimuli are near on one side and far apart on the other."
 

@@ -17,7 +17,7 @@ from specgate.readout.resampling import check_confidence
 FEWEST_TO_TEST = 5  # the estimator needs four, and the jackknife leaves one out
 MAX_SHUFFLED = 2_000  # stimuli. With so many, chance gives a CKA of about 0.001.
 ALWAYS_SHUFFLED = 500  # stimuli. Of more, a clear result gets only the first shuffles.
-FIRST_SHUFFLES = 200
+FIRST_SHUFFLES = 100
 _PLAINLY_CHANCE = 0.2  # a p-value that more shuffles would not bring near 0.05
 _TIE = 1e-10  # a shuffle that gives the same value must count as reaching it
 
@@ -122,7 +122,7 @@ def cka_test(
         The interval's level.
     permutations : int
         How often Y's stimuli are shuffled. p is at least 1 / (permutations + 1). With 0, p and
-        `chance` are NaN. Of over 500 stimuli, a result that is clear after 200 gets no more.
+        `chance` are NaN. Of over 500 stimuli, a result that is clear after 100 gets no more.
     seed : int
     max_shuffled : int or None
         Of more stimuli than this, p and `chance` come from that many, taken at random. The test

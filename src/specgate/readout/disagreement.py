@@ -6,13 +6,12 @@ import numpy as np
 
 from specgate.numeric import Floats, as_array
 from specgate.readout.kernels import decodable_sizes, kernel_root, root_weights
-from specgate.readout.linalg import spectral_norms
+from specgate.readout.linalg import LARGE, eigenpairs, spectral_norms
 from specgate.readout.pair import Pair
 from specgate.readout.representation import RepresentationLike, cached_property
 
 # Eigenvalues of Δ closer than this, against the larger kernel's norm, cannot be told apart.
 _RESOLUTION = 1e-14
-EXACT_UP_TO = 256  # axes of the frame, in `quick_gaps`
 
 
 class Disagreement:
@@ -52,13 +51,14 @@ class Disagreement:
 
     def task(self) -> Floats | None:
         """The unit eigenvector of Δ that attains the gap, if that is resolved."""
-        values, vectors = np.linalg.eigh(self.matrix)
+        values, vectors = eigenpairs(self.matrix)
         self.relative_gap = float(abs(values).max())  # which then needs no work of its own
         if not self.is_resolved:
             return None
         # At b = 0 the eigenvalues come in pairs of opposite sign. Take the side that favours X.
         sign = 1 if values[-1] >= -values[0] - _RESOLUTION else -1
-        leading = vectors[:, sign * values >= (sign * values).max() - _RESOLUTION]
+        places = np.flatnonzero(sign * values >= (sign * values).max() - _RESOLUTION)
+        leading = vectors(places[0], places[-1])
         # Δ leaves these directions as they are, and applying it brings them back to the stimuli.
         x_root, y_root = self._roots_in_frame
         tasks = self._pair.X.basis @ (self._x_root @ (x_root.T @ leading))
@@ -104,7 +104,7 @@ def gaps(
 def quick_gaps(pair: Pair, ridges: Sequence[float], a: float) -> Floats:
     """`gaps` for a curve or a reference level: in a large frame, only to about three digits."""
     X, Y = pair.X, pair.Y
-    if min(X.shape[0], X.shape[1] + Y.shape[1]) <= EXACT_UP_TO or not all(ridges):
+    if min(X.shape[0], X.shape[1] + Y.shape[1]) <= LARGE or not all(ridges):
         return np.array([Disagreement(pair, a, b).gap for b in ridges])
     x_roots, y_roots = (
         np.array([root_weights(each, decodable_sizes(each), a, b) for b in ridges])

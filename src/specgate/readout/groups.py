@@ -121,7 +121,10 @@ def _repeats(layers: Sequence[Floats], labels: Sequence[Columns]) -> tuple[Indic
     """The stimuli that any layer or label shows to be one, and whether any holds categories."""
     M = len(layers[0])
     found, categories = np.arange(M), False
-    for index, is_design in _candidates(layers, labels):
+    candidates = list(_candidates(layers, labels))
+    designs = [index for index, is_design in candidates if is_design]
+    for index, _ in candidates:
+        is_design = any(np.array_equal(index, design) for design in designs)
         joined = _components(M, np.tile(np.arange(M), 2), np.r_[_first(found), _first(index)])
         if is_design or _count(joined) < FEWEST_FOUND or 2 * np.bincount(joined).max() > M:
             categories = True
@@ -133,7 +136,7 @@ def _repeats(layers: Sequence[Floats], labels: Sequence[Columns]) -> tuple[Indic
 def _candidates(
     layers: Sequence[Floats], labels: Sequence[Columns]
 ) -> Iterator[tuple[Indices, bool]]:
-    """Each way in which stimuli repeat, and whether it only says which of them are equal."""
+    """Each way in which stimuli repeat, and whether it is a design: a code for categories."""
     for values in layers:
         if _count(index := _equal_rows(values)) < len(values):
             kinds = values[np.unique(_first(index))]
@@ -156,6 +159,8 @@ def _equal_rows(values: Floats) -> Indices:
     apart = np.linalg.norm(shadows[first] - shadows[second], axis=1)
     spread = np.linalg.norm(shadows - np.median(shadows, axis=0), axis=1)
     equal = apart <= closeness * np.median(spread) + 1e-14 * spread.max()
+    if not equal.any():
+        return np.arange(len(values))
     return _components(len(values), first[equal], second[equal])
 
 

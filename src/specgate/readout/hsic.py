@@ -82,7 +82,7 @@ def hsic(trace: float, x_diagonal: Floats, y_diagonal: Floats) -> float:
 
 
 def has_structure(energy: float, diagonal: Floats) -> bool:
-    """Whether the estimate of a side with itself, which has tr(K²) = `energy`, is above rounding."""
+    """Whether a side's estimate with itself is above rounding. `energy` is tr(K²)."""
     own = hsic(energy, diagonal, diagonal)
     return own > _CANCELLED * (own + float(diagonal @ diagonal))
 

@@ -1,6 +1,6 @@
 """How much unbiased CKA varies with the stimuli, or groups of them, that happened to be drawn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import nan, sqrt
 
@@ -25,7 +25,8 @@ class Estimate:
     value: float
     biased: float = nan
     without: Floats | None = None  # each unit; None if the structure goes with one of them
-    influences: Sequence[Floats] = ()  # of pairs of units, in square blocks, on the scale of CKA
+    # Those of pairs of units, on the scale of CKA. They are large, and so made block by block.
+    influences: Callable[[], Iterable[Floats]] = tuple
     products: Floats | None = None  # what each pair of groups adds to the value
 
     def interval(self, confidence: float) -> tuple[float, float]:
@@ -34,7 +35,7 @@ class Estimate:
             return (nan, nan) if np.isnan(value) else (-1.0, 1.0)
         if abs(value) == 1:
             return value, value
-        jackknife, least, variance = _variances(self.without, self.influences)
+        jackknife, least, variance = _variances(self.without, self.influences())
         # On Fisher's scale the variance no longer vanishes near 1. Near 0 it still grows with CKA,
         # as that of a squared correlation does. So each end is found from the variance at that
         # end, as in Wilson's interval.
@@ -51,7 +52,9 @@ class Estimate:
         value = self.value - other.value
         if self.without is None or other.without is None:
             return (nan, nan, nan, nan) if np.isnan(value) else (value, -2.0, 2.0, 1.0)
-        influences = [a - b for a, b in zip(self.influences, other.influences, strict=True)]
+        if other is self:
+            return 0.0, 0.0, 0.0, 1.0
+        influences = (a - b for a, b in zip(self.influences(), other.influences(), strict=True))
         *_, variance = _variances(self.without - other.without, influences)
         error, freedom = max(sqrt(variance), _ROUNDING), len(self.without) - 1
         margin = error * float(scipy.special.stdtrit(freedom, (1 + confidence) / 2))
@@ -83,9 +86,12 @@ def _of_stimuli(K: Gram, L: Gram) -> Estimate:
     if not (K.survives_any_omission and L.survives_any_omission):
         return Estimate(value)
     without = hsic_without_each(K, L, products) / np.sqrt(K.own_without_each * L.own_without_each)
-    parts = stimulus_parts(M, M * _PAIRS_PER_STIMULUS)
-    blocks = ((K.standardized(part), L.standardized(part)) for part in parts)
-    influences = [a * b - value / 2 * (a * a + b * b) for a, b in blocks]
+
+    def influences() -> Iterator[Floats]:
+        for part in stimulus_parts(M, M * _PAIRS_PER_STIMULUS):
+            a, b = K.standardized(part), L.standardized(part)
+            yield a * b - value / 2 * (a * a + b * b)
+
     biased = float(np.clip(trace / sqrt(K.energy * L.energy), 0, 1))
     return Estimate(value, biased, without, influences)
 
@@ -100,10 +106,10 @@ def _of_groups(K: GroupedGram, L: GroupedGram) -> Estimate:
     influence = shares - value / 2 * (K.own_products / x_own + L.own_products / y_own)
     x, y = K.values, L.values
     biased = float(np.clip(np.sum((x.T @ y) ** 2) / sqrt(K.energy * L.energy), 0, 1))
-    return Estimate(value, biased, without, [G * (G - 1) * influence], shares)
+    return Estimate(value, biased, without, lambda: [G * (G - 1) * influence], shares)
 
 
-def _variances(without: Floats, influences: Sequence[Floats]) -> tuple[float, float, float]:
+def _variances(without: Floats, influences: Iterable[Floats]) -> tuple[float, float, float]:
     """The jackknife's variance, the part that pairs of units add, and the corrected variance.
 
     The jackknife counts that part twice. Where the features are many, or the two sides unrelated,

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import scipy
 
 from specgate.numeric import Floats
 
 # Singular values of AᵀB this far under the largest have lost three digits, and are found afresh.
 _FAINT = 1e-3
-_LANCZOS_STEPS = 50
+_LANCZOS_STEPS = 40
+LARGE = 256  # columns, from which it pays to avoid a whole factorization
 
 
 def row_blocks(rows: int, columns: int) -> list[slice]:
@@ -70,6 +72,40 @@ def quick_svd(A: Floats, floor: float) -> tuple[Floats, Floats, Floats]:
     more_left, more_sizes, turn = quick_svd(faint, floor)
     right = np.hstack([right[:, :strong], right[:, strong:] @ turn])
     return np.hstack([left, more_left]), np.r_[sizes[:strong], more_sizes], right
+
+
+class _Tridiagonal:
+    """A symmetric matrix's eigenvalues and a few eigenvectors, for the price of the former."""
+
+    def __init__(self, A: Floats) -> None:
+        room = int(scipy.linalg.lapack.dsytrd_lwork(len(A), lower=True)[0])
+        reduced = scipy.linalg.lapack.dsytrd(A, lower=True, lwork=room)
+        self._reflectors, self._diagonal, self._beside, self._factors, _ = reduced
+        self.values: Floats = scipy.linalg.eigvalsh_tridiagonal(self._diagonal, self._beside)
+
+    def vectors(self, first: int, last: int) -> Floats:
+        """Those of the eigenvalues from `first` to `last`, which are in ascending order."""
+        bands = self._diagonal, self._beside
+        _, vectors = scipy.linalg.eigh_tridiagonal(*bands, select="i", select_range=(first, last))
+        reflectors, room = self._reflectors[1:, :-1], 64 * len(vectors)
+        turned = scipy.linalg.lapack.dormqr("L", "N", reflectors, self._factors, vectors[1:], room)
+        return np.vstack([vectors[:1], turned[0]])
+
+
+def eigenpairs(A: Floats) -> tuple[Floats, Callable[[int, int], Floats]]:
+    """A symmetric matrix's ascending eigenvalues, and what gives the vectors from i to j."""
+    if len(A) > LARGE:
+        reduced = _Tridiagonal(A)
+        return reduced.values, reduced.vectors
+    values, vectors = np.linalg.eigh(A)
+    return values, lambda first, last: vectors[:, first : last + 1]
+
+
+def spectral_norm(A: Floats) -> float:
+    """Of a symmetric matrix; of a large one, to about three digits."""
+    if len(A) > LARGE:
+        return float(spectral_norms(lambda rows: rows @ A, 1, len(A))[0])
+    return float(abs(np.linalg.eigvalsh(A)).max())
 
 
 def spectral_norms(apply: Callable[[Floats], Floats], count: int, size: int) -> Floats:

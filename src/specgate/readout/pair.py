@@ -1,12 +1,16 @@
 """Two representations in one frame, which every comparison of them works in."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from specgate.numeric import Floats
 from specgate.readout.centering import check_same_stimuli
 from specgate.readout.labels import check_order, stimuli_first
-from specgate.readout.linalg import row_blocks, triangle
+from specgate.readout.linalg import LARGE, row_blocks, triangle
 from specgate.readout.representation import RepresentationLike, cached_property, factorized
+
+_WIDE_ANGLE = 1e-4  # a squared sine that keeps its digits when it is found from the cosine
 
 
 class Pair:
@@ -58,10 +62,15 @@ class Pair:
 
     @cached_property
     def _beyond(self) -> Floats:
-        # From the remainder itself: as √(1 - cos²), angles under 1e-8 would be lost.
         x_basis, y_basis = self.X.basis, self.Y.basis
         if x_basis.shape[1] == len(x_basis):
             return np.empty((0, y_basis.shape[1]))
+        if (width := y_basis.shape[1]) > LARGE:
+            squared_sines = np.eye(width) - self.overlap.T @ self.overlap
+            with suppress(np.linalg.LinAlgError):
+                np.linalg.cholesky(squared_sines - _WIDE_ANGLE * np.eye(width))
+                return np.linalg.cholesky(squared_sines, upper=True)
+        # From the remainder itself: as √(1 - cos²), angles under 1e-8 would be lost.
         blocks = row_blocks(*y_basis.shape)
         remainders = (y_basis[rows] - x_basis[rows] @ self.overlap for rows in blocks)
         triangles = [triangle(block) for block in remainders]

@@ -13,7 +13,7 @@ from specgate.readout.disagreement import canonical_task
 from specgate.readout.groups import Groups, GroupsLike, find_groups
 from specgate.readout.representation import RepresentationLike, labelled_configurations
 from specgate.readout.resampling import Indices, check_confidence
-from specgate.readout.ridge import RIDGES, Fold, Regression
+from specgate.readout.ridge import NEARLY_SINGLE, RIDGES, Fold, Regression
 
 FEWEST_TO_PREDICT = 10  # stimuli
 FEWEST_GROUPS_TO_PREDICT = 3
@@ -218,7 +218,15 @@ def _pool(
     # The delta method, for the logarithm of the share that is left: the interval stays under 1.
     spread = sqrt(M) * np.std(errors - left * baseline, ddof=1) / errors.sum() if left else 0.0
     # Two stimuli each help to predict the other, so that part of the errors' variance counts twice.
-    spread *= sqrt(1 + np.mean([score.estimation_share for score in scores]))
+    twice = float(np.mean([score.estimation_share for score in scores]))
+    if NEARLY_SINGLE * len(groups) > M:
+        # Groups may be few and unequal, which the jackknife bears better. And how much of their
+        # errors comes from the fit is not known, so all of it is taken to.
+        errors_without, baseline_without = errors.sum() - errors, baseline.sum() - baseline
+        if errors_without.all() and baseline_without.all():
+            spread = sqrt(M - 1) * np.log(errors_without / baseline_without).std()
+        twice = 1.0
+    spread *= sqrt(1 + twice)
     factor = float(np.exp(scipy.special.stdtrit(M - 1, (1 + confidence) / 2) * spread))
     # Guessing the mean scores exactly 0, which must not pass for certainty.
     overlooked = float(np.mean([score.overlooked_share for score in scores]))

@@ -45,7 +45,7 @@ def from_distances(D: ArrayLike, *, name: str = "the matrix of distances") -> Re
     distances = matrix.astype(np.float64) / longest
     gram = -((distances + distances.T) ** 2) / 8
     np.fill_diagonal(gram, 0)
-    # A reflection takes the constant vector to the first axis, and the others span what is centered.
+    # A reflection takes the constant vector to the first axis. The others span what is centered.
     mirror = np.full(M, M**-0.5) + np.eye(1, M)[0]
     axes = (np.eye(M) - np.outer(mirror, mirror) / mirror[0])[:, 1:]
     values, vectors = np.linalg.eigh(axes.T @ gram @ axes)

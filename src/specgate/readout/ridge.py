@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 
 from specgate.numeric import Floats
-from specgate.readout.linalg import quick_svd
+from specgate.readout.linalg import eigenpairs, quick_svd, spectral_norm
 from specgate.readout.precision import working_error
 from specgate.readout.resampling import Indices
 
@@ -18,8 +18,7 @@ _REAL_OF_FIRST = 0.1
 _EPS = 2.0**-52
 _LEAST_UNFITTED = 0.1  # of the degrees of freedom; nearer to an exact fit, leaving out is erratic
 _MOST_TARGETS = 32  # of more, this many random combinations choose the ridge
-CLEAR = 1  # standard errors
-_NEARLY_SINGLE = 0.9  # groups per stimulus, from which the likelihood still holds
+NEARLY_SINGLE = 0.9  # groups per stimulus, from which they count as single stimuli
 
 
 class Fold:
@@ -155,21 +154,22 @@ class Regression:
             errors += np.diag(variances) - loadings.T @ loadings
         # Training errors, enlarged as generalized cross-validation does to stand for new stimuli.
         errors /= self._unfitted.mean() ** 2
-        scales = 1 / np.sqrt(variances + abs(np.linalg.eigvalsh(errors)[-1]) / 3)
+        scales = 1 / np.sqrt(variances + spectral_norm(errors) / 3)
         weights = np.zeros(len(real))
-        weights[real] = scales * np.linalg.eigh(errors * np.outer(scales, scales))[1][:, -1]
+        _, vectors = eigenpairs(errors * np.outer(scales, scales))
+        weights[real] = scales * vectors(len(errors) - 1, len(errors) - 1)[:, 0]
         return weights / np.linalg.norm(weights * self.sizes)
 
     def _best_ridge(self, target: Fold) -> int:
-        """The likeliest ridge, unless another does clearly better on stimuli that are left out.
+        """The likeliest ridge, unless another is a standard error better on left-out stimuli.
 
         The likelihood expects the target to depend on each direction in proportion to its variance,
         and so overlooks faint ones. Leaving out finds those. But with about as many features as
         stimuli, it alone now and then takes no ridge for pure noise, and misses by many times the
-        variance. Stimuli in groups have no such likelihood, so there the plain mean is to be beaten.
+        variance. Stimuli in groups have no such likelihood, so there the mean is to be beaten.
         """
         source = self.source
-        are_single = self._units >= _NEARLY_SINGLE * len(source.basis)
+        are_single = self._units >= NEARLY_SINGLE * len(source.basis)
         kept = self._likeliest_ridge() if are_single else 0
         if not source.sizes.size or self._units < 2:
             return kept
@@ -179,7 +179,7 @@ class Regression:
         errors = source.left_out_errors(target.basis @ (target.mixing.T * target.sizes).T, ridges)
         gains = errors[0] - errors
         standard_errors = gains.std(axis=1, ddof=1) * sqrt(self._units)
-        is_clear = gains.sum(axis=1) > CLEAR * standard_errors + 1e-9 * errors[0].sum()
+        is_clear = gains.sum(axis=1) > standard_errors + 1e-9 * errors[0].sum()
         return int(ridges[errors.sum(axis=1).argmin()]) if is_clear.any() else kept
 
     def _likeliest_ridge(self) -> int:

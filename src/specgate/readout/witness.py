@@ -1,5 +1,6 @@
 """The best map from one representation to the other, and whether rounding explains its misfit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -8,6 +9,7 @@ from numpy.linalg import norm
 
 from specgate.numeric import Floats
 from specgate.readout.linalg import (
+    LARGE,
     Directions,
     best_rotation,
     compact_rows,
@@ -18,6 +20,9 @@ from specgate.readout.linalg import (
 from specgate.readout.pair import Pair
 from specgate.readout.precision import noise_edge, working_error
 from specgate.readout.representation import Representation
+
+_PLAIN = 100  # times all the rounding that cannot be ruled out
+_PROBES = 8  # directions of a residual that is plainly no rounding
 
 
 @dataclass(frozen=True)
@@ -164,42 +169,69 @@ def _misfit(source: _Side, target: _Side, core: Floats, edge: float) -> Misfit:
     """
     image = source.scores @ core
     residual = image - target.scores
-    to_features = _to_features(target)
+    in_features = _to_features(target)
+    size = max(norm(in_features(image)), norm(in_features(target.scores)))
+    relative = float(norm(in_features(residual)) / size)
+    del image
 
+    def along(search: Callable[[_Side, Floats], tuple[Floats, Floats, Floats]]) -> Misfit:
+        read, sizes, target_doubt = search(target, residual)
+        origins = core @ read  # each direction, as weights of the source's scores
+        axes = source.directions.right()
+        axes *= source.divisors[:, None]
+        source_noise, source_doubt = _energies(axes, origins, source.doubt)
+        carried, _ = _energies(axes, in_features(core), source.doubt)
+
+        expected, possible = np.sqrt(1 + source_noise), np.sqrt(target_doubt + source_doubt)
+        worst = np.argmax(sizes / expected)
+        rounding = np.hypot(norm(target.units / target.units.max()), np.sqrt(carried.sum()))
+        return Misfit(
+            residual=relative,
+            allowance=float(edge * rounding / size),
+            excess=float(sizes[worst] / expected[worst] / edge),
+            certain_excess=float((sizes / possible).max() / edge),
+            worst_source=source.in_own_basis(origins[:, worst]),
+            worst_target=target.in_own_basis(read[:, worst]),
+        )
+
+    # One direction that is far beyond rounding settles it, and spares the search of all.
+    is_worth_a_try = residual.shape[1] > LARGE and relative > 1e-3
+    if is_worth_a_try and (found := along(_strong_directions)).certain_excess > _PLAIN:
+        return found
+    return along(_all_directions)
+
+
+def _all_directions(target: _Side, residual: Floats) -> tuple[Floats, Floats, Floats]:
+    """The residual's singular directions in units of the noise, their sizes, and their doubt.
+
+    Each direction is given as weights of the target's scores.
+    """
     axes = target.directions.right()
     axes /= target.divisors[:, None]
     to_noise = orthonormalize(axes)
     directions, sizes, _ = np.linalg.svd(to_noise @ residual.T, full_matrices=False)
-    _, target_doubt = _energies(axes, directions, target.doubt)
-    del axes
-
-    read = to_noise.T @ directions  # each direction, as weights of the target's scores
-    origins = core @ read  # and of the source's
-    axes = source.directions.right()
-    axes *= source.divisors[:, None]
-    source_noise, source_doubt = _energies(axes, origins, source.doubt)
-    carried, _ = _energies(axes, core @ to_features, source.doubt)
-
-    expected, possible = np.sqrt(1 + source_noise), np.sqrt(target_doubt + source_doubt)
-    worst = np.argmax(sizes / expected)
-    rounding = np.hypot(norm(target.units / target.units.max()), np.sqrt(carried.sum()))
-    size = max(norm(image @ to_features), norm(target.scores @ to_features))
-    return Misfit(
-        residual=float(norm(residual @ to_features) / size),
-        allowance=float(edge * rounding / size),
-        excess=float(sizes[worst] / expected[worst] / edge),
-        certain_excess=float((sizes / possible).max() / edge),
-        worst_source=source.in_own_basis(origins[:, worst]),
-        worst_target=target.in_own_basis(read[:, worst]),
-    )
+    return to_noise.T @ directions, sizes, _energies(axes, directions, target.doubt)[1]
 
 
-def _to_features(side: _Side) -> Floats:
+def _strong_directions(target: _Side, residual: Floats) -> tuple[Floats, Floats, Floats]:
+    """The same for a few directions near the strongest, by the power method."""
+    axes = target.directions.right()
+    axes /= target.divisors[:, None]
+    misses = np.random.default_rng(0).standard_normal((len(residual), _PROBES))
+    for _ in range(4):
+        directions = np.linalg.qr(axes @ (residual.T @ misses)).Q
+        read = axes.T @ directions
+        misses = residual @ read
+    return read, norm(misses, axis=0), target.doubt**2 @ directions**2
+
+
+def _to_features(side: _Side) -> Callable[[Floats], Floats]:
     """What gives scores the norm of their features, in units of the noisiest column's noise."""
     divisors = side.units.max() / side.directions.units
     if (divisors == divisors[0]).all():
-        return np.eye(len(side.directions.sizes)) / divisors[0]
-    return compact_rows(side.directions.right().T, divisors)
+        return lambda scores: scores / divisors[0]
+    matrix = compact_rows(side.directions.right().T, divisors)
+    return lambda scores: scores @ matrix
 
 
 def _energies(axes: Floats, combinations: Floats, doubt: Floats) -> tuple[Floats, Floats]:
