@@ -114,7 +114,7 @@ def _intervals(pair: xr.Dataset, measures: dict[str, str]) -> Figure:
             limits = [
                 float(pair.get(f"{name[0]}_{key}", 1)) for key in ("ceiling", "noise_ceiling")
             ]
-            axes.plot(np.fmin(*limits), row, "|", color=INK, markersize=10, clip_on=False)
+            axes.plot(np.fmin.reduce(limits), row, "|", color=INK, markersize=10, clip_on=False)
         if np.isnan(value):
             axes.text(0.5, row, "undefined", ha="center", va="center", color="0.4")
     axes.axvline(0, color="0.6", linewidth=0.8)

@@ -241,7 +241,7 @@ def cka_tests(
     elif groups.are_single:
         chances = _by_shuffling(xs, ys, permutations, seed, max_shuffled, confidence)
     else:
-        scores = np.moveaxis(flipped, 2, 0)
+        scores = np.array(flipped).transpose(2, 0, 1)
         # Unlike shuffles of single stimuli, flips give each pair a spread of its own.
         spreads = np.sqrt((scores**2).mean(axis=0)).clip(_TIE)
         chances = _p_values(scores[0] / spreads, scores[1:] / spreads, confidence)

@@ -69,7 +69,7 @@ class Pair:
             squared_sines = np.eye(width) - self.overlap.T @ self.overlap
             with suppress(np.linalg.LinAlgError):
                 np.linalg.cholesky(squared_sines - _WIDE_ANGLE * np.eye(width))
-                return np.linalg.cholesky(squared_sines, upper=True)
+                return np.asarray(np.linalg.cholesky(squared_sines, upper=True), np.float64)
         # From the remainder itself: as √(1 - cos²), angles under 1e-8 would be lost.
         blocks = row_blocks(*y_basis.shape)
         remainders = (y_basis[rows] - x_basis[rows] @ self.overlap for rows in blocks)
