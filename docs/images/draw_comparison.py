@@ -13,7 +13,7 @@ PHOTOGRAPHS = [
 ]
 
 
-def resnet_against_dino(tiles=3):
+def resnet_against_dino(tiles=2):
     """Each photograph is cut into tiles × tiles pictures, which make one group."""
     pictures = [
         tile
