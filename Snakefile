@@ -3,13 +3,12 @@
 # snakemake --cores N              everything
 # snakemake --cores N paper        only the paper's tables, figures and claims
 # snakemake --cores N replicate    the paper's study again and again, with independent seeds
+#
+# Another workflow can import this one with `module` or `include`: see docs/configuration.md.
 
 from snakemake.utils import min_version
 
 min_version("9.27")
-
-
-report: "workflow/report/workflow.rst"
 
 
 include: "workflow/rules/common.smk"
@@ -27,8 +26,11 @@ include: "workflow/rules/report.smk"
 
 
 # The crate describes every other output, and so asks for them all.
-rule all:
-    default_target: True
+# An included workflow shares its importer's names, and `all` is the importer's to use.
+rule:
+    name:
+        "specgate_all" if engine.is_imported and not engine.is_module else "all"
+    default_target: not engine.has_earlier_rules
     input:
         rules.crate.output.metadata,
 
@@ -38,5 +40,13 @@ rule paper:
         leaves(PAPER.outputs),
 
 
-onsuccess:
-    judge_the_ledger()
+# A workflow has only one of each of these, and an importer keeps its own.
+if not engine.is_imported:
+
+    report: "workflow/report/workflow.rst"
+
+    onstart:
+        lifecycle.require_prepared()
+
+    onsuccess:
+        judge_the_ledger()

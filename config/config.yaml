@@ -126,6 +126,12 @@ studies:                  # audits of descriptors: docs/audit.md has the keys, a
 #     cat: {target: cameraman.png, start: cat.png, descriptors: [gate, "mine.py:roughness"]}
 metamers: {}
 
+# Files that your own code opens through Python are tracked. Name here any that it reads otherwise,
+# as h5py, safetensors and OpenCV do, and folders that it lists (docs/provenance.md). For example:
+#   data_files:
+#     mine.py: [weights.safetensors, tables]
+data_files: {}
+
 figures:
   dpi: 200
   formats: [png, pdf]     # and svg; png is always made, for the report

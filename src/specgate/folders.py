@@ -148,9 +148,9 @@ def share_imports(loaded: object, made: object) -> None:
         _FOLDER_OF[made] = _FOLDER_OF[loaded]
 
 
-def helper_modules() -> list[ModuleType]:
-    """All that users' code has imported from its own folders, which `sys.modules` does not show."""
-    return [module for folder in _FOLDERS.values() for module in folder.modules.values()]
+def is_any_running() -> bool:
+    """Whether some thread is within a user's code."""
+    return any(folder._inside for folder in list(_FOLDERS.values()))
 
 
 def _place(module: object) -> Path | None:

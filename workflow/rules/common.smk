@@ -2,13 +2,17 @@
 
 import gc
 import os
+import shlex
 import sys
 from pathlib import Path
 
 # Snakemake's imports make no garbage, and looking for some among them would take 0.3 s.
 gc.freeze()
 
-HOME = Path(workflow.basedir)
+# Not `workflow.basedir`, which is the importer's folder under `module` and `include`.
+HOME = Path(os.path.abspath(str(workflow.current_basedir))).parents[1]
+if not (HOME / "config" / "config.yaml").is_file():
+    sys.exit("specgate: import the Snakefile from a folder on this machine, not from a URL")
 
 # In a checkout the workflow runs the code beside it, wherever the folder has been moved or copied.
 if (HOME / "src" / "specgate").is_dir():
@@ -18,21 +22,28 @@ if (HOME / "src" / "specgate").is_dir():
     )
 
 from specgate.pipeline import lifecycle
-from specgate.pipeline.configuration import departures_from_the_paper, load_settings
-from specgate.pipeline.planner import Planner
+from specgate.pipeline.configuration import imported_settings, load_settings
 from specgate.pipeline.sections import Section, caption_of, page_templates, shown_figure
 from specgate.pipeline.snakemake_internals import Engine
 from specgate.provenance.needs import Needs
 from specgate.provenance.verdicts import judge
 
-engine = Engine(workflow)
-settings = load_settings(HOME, engine.configfiles, engine.overrides)
-config.update(settings.model_dump(mode="json"))
-planner = Planner(engine, settings.results_dir)
+engine = Engine(workflow, HOME)
+if engine.is_imported:
+    settings = imported_settings(HOME, config, engine.is_module)
+else:
+    settings = load_settings(HOME, engine.configfiles, engine.overrides)
+    config.update(settings.model_dump(mode="json"))
+planner = lifecycle.planner_for(workflow, engine, settings, lambda: judge_the_ledger())
 step, result, leaves = planner.step, planner.path, planner.steps.leaves
 
 PYTHON, RESULTS = sys.executable, settings.results_dir
-RUN = "{PYTHON:q} -P -m specgate.pipeline.runner {RESULTS:q} {input[0]:q} {log:q} {threads}"
+# Snakemake fills a command in with the importer's names, among which only `sys` is sure to be.
+RUN = (
+    "{sys.executable:q} -P -m specgate.pipeline.runner "
+    + shlex.quote(RESULTS)
+    + " {input[0]:q} {log:q} {threads}"
+)
 
 DATASET = "specgate.pipeline.datasets:dataset"
 EXPERIMENT = "specgate.pipeline.datasets:experiment"
@@ -70,8 +81,8 @@ def table_files(name, section=None, title=None):
 
 
 def judge_the_ledger():
-    """Judging is kept apart from building, since Snakemake deletes a failed job's outputs."""
-    targets = engine.targets()
+    """Judging is kept apart from building, so that a claim that differs stops no other job."""
+    targets = set() if engine.is_imported or engine.is_touching else engine.targets()
     if targets & {"all", "paper"}:
         # `specgate run` works inside the results folder, where the user's shell is not.
         folder = Path.cwd() if RESULTS == "." else Path(RESULTS)
@@ -80,10 +91,3 @@ def judge_the_ledger():
             print(f"{folder / 'report.html'} shows an earlier run; the default target renews it.")
         if status := judge(folder / "claims.csv", see_also):
             sys.exit(status)
-
-
-lifecycle.attach(planner, when_idle=judge_the_ledger)
-
-
-onstart:
-    lifecycle.require_prepared()

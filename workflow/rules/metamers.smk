@@ -50,6 +50,7 @@ if len(settings.photos.use) > 1:
         METAMERS,
         drawing="specgate.synthesis.figures:photographs",
         metamers="experiments/photos/metamers.nc",
+        photos="collections/photos.nc",
     )
 
 

@@ -31,6 +31,12 @@ PAPER_EXPERIMENTS = [
         minutes={"affine": 60, "noise": 45}.get(name, 30),
     )
 ]
+FOUND_IN = {
+    name: result(f"experiments/generated/{name}.nc")
+    for name in ("spectrum", "affine", "noise", "permutation", "near_constant")
+} | {
+    f"patch_{name}": result(f"experiments/patches/{name}.nc") for name in ("affine", "permutation")
+}
 
 
 rule tables:
@@ -38,10 +44,7 @@ rule tables:
     input:
         step(
             "specgate.report.paper_tables:write_tables",
-            reads={
-                name: result(f"experiments/generated/{name}.nc")
-                for name in ("spectrum", "affine", "noise", "permutation", "near_constant")
-            },
+            reads=FOUND_IN,
             files=resources("paper/table1.csv"),
         ),
     output:

@@ -111,6 +111,8 @@ rule replicate_page:
         RUN
 
 
+# The two pages link to each other, so this renews the report and the crate too.
 rule replicate:
     input:
         rules.replicate_page.output,
+        result("ro-crate-metadata.json"),

@@ -6,6 +6,14 @@ EVERYTHING = list(dict.fromkeys(path for part in SECTIONS for path in part.outpu
 WORKFLOW_FILES = workflow_files(HOME)
 
 
+def is_replicated():
+    """Whether there is a page on the replicates to link to, or is about to be."""
+    page, variable = result("replicates/report.html"), "SPECGATE_REPLICATING"
+    if engine.is_asked_for("replicate", page):
+        os.environ[variable] = page  # for a job on a cluster, which is not told the targets
+    return os.environ.get(variable) == page or Path(page).exists()
+
+
 rule report:
     """Write one self-contained page on the whole run."""
     input:
@@ -13,10 +21,11 @@ rule report:
             "specgate.report.page:write_page",
             driver=WITH_RECORDS,
             describes=EVERYTHING,
-            settings={
+            settings=lambda w: {
                 "sections": [part.as_json() for part in SECTIONS if part.contents],
                 "changed": DEPARTURES.in_words,
                 "warnings": DEPARTURES.warnings,
+                "replicated": is_replicated(),
             },
             files=page_templates("report/templates/report.html"),
         ),

@@ -8,6 +8,7 @@ import specgate
 from specgate.cli import audit, compare, diff, metamer, run, trace, verify
 from specgate.cli.parser import Parser
 from specgate.errors import UserError
+from specgate.pipeline.commands import in_turn
 
 COMMANDS = [run, audit, metamer, compare, trace, verify, diff]
 EXAMPLES = """\
@@ -34,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     elif rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
-        return options.handler(options)
+        return in_turn(lambda: options.handler(options))
     except BrokenPipeError:
         sys.stderr.close()  # the reader has seen enough, as `head` does
         return 1

@@ -13,6 +13,7 @@ from specgate.errors import UserError
 from specgate.pipeline.invocation import SNAKEMAKE, Invocation
 from specgate.provenance.records import Results
 from specgate.provenance.status import Fault, find_faults, ordinary_outputs
+from specgate.wording import counted
 
 EXAMPLES = """\
 It changes nothing, and exits with 1 if it finds a fault.
@@ -48,12 +49,15 @@ def verify(options: Namespace) -> int:
         plan = last.survey(results) if last and not options.hashes_only else None
     except UserError as error:
         raise UserError(f"{error} (--hashes-only checks the files without the config)") from None
-    faults = find_faults(results, plan)
+    found = find_faults(results, plan)
+    faults = [fault for fault in found if fault.kind != "unused"]
     for fault in faults:
         print(f"{fault.kind:10} {results.root / fault.output}: {fault.reason}")
     against = "their hashes only" if plan is None else "their hashes, the config and the code"
     print(f"Checked {count} outputs against {against}: {len(faults) or 'none'} at fault.")
-    for line in _repairs(results, faults, last):
+    if unused := len(found) - len(faults):
+        print(f"Left from earlier runs, and used by nothing: {counted(unused, 'file')}.")
+    for line in _repairs(results, found, last):
         print(line)
     return 1 if faults else 0
 
@@ -77,7 +81,8 @@ def _snakemake() -> list[str]:
 
 
 def _repairs(results: Results, faults: list[Fault], last: Invocation | None) -> Iterator[str]:
-    remade = [fault.output for fault in faults if fault.kind != "orphaned"]
+    orphans = [fault.output for fault in faults if fault.kind in ("orphaned", "unused")]
+    remade = [fault.output for fault in faults if fault.output not in orphans]
     if remade and last is None:
         yield "To repair, copy the folder again, or run this where it was made:"
         yield "  snakemake --cores all"
@@ -92,7 +97,7 @@ def _repairs(results: Results, faults: list[Fault], last: Invocation | None) -> 
         command = [*_snakemake(), "--cores", "all", *last.arguments(), *force, "--", *targets]
         yield "To repair:"
         yield f"  {move}{shlex.join(command)}"
-    if orphans := [fault.output for fault in faults if fault.kind == "orphaned"]:
+    if orphans:
         paths = [p for name in orphans for p in (results.root / name, results.record_path(name))]
         yield "To remove what no rule makes, if you no longer want it:"
-        yield f"  {shlex.join(['rm', '-f', '--', *map(str, paths)])}"
+        yield f"  {shlex.join(['rm', '-rf', '--', *map(str, paths)])}"

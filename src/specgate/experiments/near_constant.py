@@ -30,4 +30,4 @@ def run(
         gate_change=(change, "g(offset + 10^-k F) - g(F)"),
         over_threshold=(abs(change) > threshold, "whether the change passes the threshold"),
         constant=(np.isnan(q), "whether the centered map is exactly zero"),
-    )
+    ).assign_attrs(threshold=threshold)

@@ -43,7 +43,8 @@ def run(
             for name, arguments in experiments.items():
                 if name.startswith(f"{collection}/"):
                     parts[name].append(RUNS[name.partition("/")[2]](maps, **arguments))
-    claims = list(compute_claims({name: xr.concat(made, "map") for name, made in parts.items()}))
+    data = {name: xr.concat(made, "map") for name, made in parts.items()}
+    claims = list(compute_claims(data))
     values = [float(claim.value) for claim in claims]
     depends = [json.dumps(claim.depends) for claim in claims]
     return xr.Dataset(
@@ -52,5 +53,8 @@ def run(
             "depends": ("claim", depends, {"long_name": "the config keys it depends on, as JSON"}),
         },
         {"claim": ("claim", [claim.id for claim in claims], {"long_name": "id in the ledger"})},
-        {"title": "One replicate of the paper's study"},
+        {
+            "title": "One replicate of the paper's study",
+            "threshold": data["generated/near_constant"].attrs["threshold"],
+        },
     )

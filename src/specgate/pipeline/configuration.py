@@ -102,6 +102,21 @@ def load_settings(home: Path, configfiles: list[Path], overrides: Mapping[str, A
         return layered_settings(home, [*map(read_yaml, configfiles), overrides])
 
 
+def imported_settings(home: Path, config: Mapping[str, Any], is_module: bool) -> Settings:
+    """The same under another workflow, whose config may keep ours under the key `specgate`.
+
+    A module is handed a config of its own. An included workflow shares the importer's.
+    """
+    if "specgate" in config:
+        config = config["specgate"] or {}
+    elif not is_module:
+        config = {key: value for key, value in config.items() if key in Settings.model_fields}
+    with in_one_line():
+        if not isinstance(config, Mapping):
+            raise UserError("config: specgate: should hold keys and values")
+        return layered_settings(home, [config])
+
+
 def departures_from_the_paper(settings: Settings, paper: Path) -> list[str]:
     """The dotted keys whose values are not the paper's."""
     return sorted(changed_keys(read_yaml(paper), settings.model_dump(mode="json")))

@@ -11,23 +11,22 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
-from importlib.util import cache_from_source
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from specgate.errors import UserError
-from specgate.folders import helper_modules
 from specgate.pipeline.job import Job
+from specgate.pipeline.ownership import put_in_place
 from specgate.provenance.files import HashCache, sha256_of, size_of, stamp_of
-from specgate.provenance.fingerprint import SOURCE_ROOT, locate
-from specgate.provenance.records import Origin, Results, new_record
+from specgate.provenance.fingerprint import locate
+from specgate.provenance.opened import check_untouched, drop_outdated_bytecode, watching
+from specgate.provenance.records import UNFINISHED, Origin, Results, new_record
 from specgate.provenance.revision import REVISION_VARIABLE, revision
 from specgate.provenance.spec import Named, Spec, flatten
 from specgate.provenance.status import Fault, origin_of_input
-from specgate.references import is_installed
 
 NEARLY_FULL = 2**20
 
@@ -36,7 +35,7 @@ def run(
     results: Results, spec: Spec, files: dict[str, Path], folders: list[str], threads: int
 ) -> None:
     """`folders` are those of its outputs that the rule marks as `directory()`."""
-    started, loaded = time.time(), set(sys.modules)
+    started = time.time()
     hash_of = HashCache(results.hash_cache)
     sources = {locate(module) or Path(module): digest for module, digest in spec.code.items()}
     sources |= {files[label]: digest for label, digest in spec.files.items()}
@@ -46,38 +45,41 @@ def run(
     attempts = results.scratch / "partial" / spec.job
     shutil.rmtree(attempts, ignore_errors=True)
     attempts.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=attempts) as folder:
+    with tempfile.TemporaryDirectory(UNFINISHED, dir=attempts) as folder:
         scratch, outputs = Path(folder), flatten(spec.outputs)
         for output in outputs:
             holder = scratch / output if output in folders else (scratch / output).parent
             holder.mkdir(parents=True, exist_ok=True)
         inputs, unfinished = _under(results.root, spec.inputs), _under(scratch, spec.outputs)
         try:
-            _call(Job(spec, results, inputs, unfinished, files, threads, origins, hash_of))
+            with watching(scratch) as opened:
+                _call(Job(spec, results, inputs, unfinished, files, threads, origins, hash_of))
         except (OSError, RuntimeError) as error:
             if shutil.disk_usage(scratch).free < NEARLY_FULL:  # HDF5 hides the system's reason
                 raise results.unwritable(OSError(errno.ENOSPC, "")) from error
             raise
-        if not all(spec.files.values()):
-            spec = spec.with_all_hashes(files, hash_of)
+        spec = spec.with_all_hashes(files, hash_of)
+        check_untouched(stamps | opened)
+        planned = [*sources, *(results.root / name for name in origins)]
+        unplanned = _unplanned(results, list(opened), planned, hash_of)
+        check_untouched(opened)  # hashing may have taken a while
+        if opened or files:
             hash_of.save()
-        _check_untouched(stamps)
         if _check_inputs(results, spec, hash_of) != origins:
             raise UserError("an input was changed while this job read it; run again")
         if absent := [output for output in outputs if not (scratch / output).exists()]:
             raise UserError(f"{spec.step} did not write {absent[0]}")
         digests = {output: sha256_of(scratch / output) for output in outputs}
         for output in outputs:
-            (results.root / output).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / output).replace(results.root / output)
-    if any(path.suffix == ".py" for path in files.values()):
-        origins |= late_imports(results.root, sources, loaded, started)
+            put_in_place(scratch / output, results.root / output)
+    origins |= unplanned
+    locations = dict(zip(files, results.names_of(files.values()), strict=True))
     commit, dirty = json.loads(os.environ.get(REVISION_VARIABLE, "[]")) or revision()
     for output, digest in digests.items():
         size = size_of(results.root / output)
         record = new_record(spec, output, digest, size, origins, started, time.time() - started)
         record["commit"], record["dirty"] = commit, dirty
-        record["peak_memory_mb"] = _peak_memory_mb()
+        record["peak_memory_mb"], record["locations"] = _peak_memory_mb(), locations
         results.write_record(record)
 
 
@@ -88,15 +90,20 @@ def _check_sources(sources: dict[Path, str], hash_of: HashCache) -> dict[Path, l
         if path not in stamps or (digest and hash_of(path) != digest):
             raise UserError(f"{path} has changed since this run began; run again")
         if path.suffix == ".py":
-            _drop_outdated_bytecode(path)
+            drop_outdated_bytecode(path)
     return stamps
 
 
-def _check_untouched(stamps: dict[Path, list[int]]) -> None:
-    """A second hash would miss a file that was overwritten while the job read it, and put back."""
-    for path, stamp in stamps.items():
-        if not path.exists() or stamp_of(path) != stamp:
-            raise UserError(f"{path} was changed while this job used it; run again")
+def _unplanned(
+    results: Results, opened: list[Path], planned: list[Path], hash_of: HashCache
+) -> dict[str, Origin]:
+    """What the user's code opened becomes an input in the record, so that a change to it counts."""
+    known = set(results.names_of(planned)) if opened else set()
+    return {
+        name: Origin(sha256=hash_of(path), spec="", rule="", size=size_of(path))
+        for name, path in sorted(zip(results.names_of(opened), opened, strict=True))
+        if name not in known and not name.startswith(f"{results.scratch.name}/")
+    }
 
 
 def _check_inputs(results: Results, spec: Spec, hash_of: HashCache) -> dict[str, Origin]:
@@ -109,14 +116,6 @@ def _check_inputs(results: Results, spec: Spec, hash_of: HashCache) -> dict[str,
             )
         origins[name] = found
     return origins
-
-
-def _drop_outdated_bytecode(source: Path) -> None:
-    """Python trusts bytecode while its source keeps its size and mtime, which an edit can."""
-    with suppress(OSError):
-        compiled = Path(cache_from_source(str(source)))
-        if compiled.stat().st_mtime_ns <= source.stat().st_ctime_ns:
-            compiled.unlink()
 
 
 def _call(job: Job) -> None:
@@ -177,28 +176,3 @@ def _in_words(error: Exception, results: Results) -> object:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return results.unwritable(error)
     return "there is not enough memory" if isinstance(error, MemoryError) else error
-
-
-def late_imports(
-    results: Path, planned: Collection[Path], loaded_before: set[str], started: float
-) -> dict[str, Origin]:
-    """The user's modules that the job loaded, though no import statement leads to them.
-
-    Reading the source cannot find `import_module(name)`, or an import after a change to `sys.path`.
-    They become inputs in the job's record, so that a change to one makes the job stale.
-    """
-    known = {path.resolve() for path in planned}
-    origins: dict[str, Origin] = {}
-    loaded = [sys.modules[name] for name in sorted(set(sys.modules) - loaded_before)]
-    for module in [*loaded, *helper_modules()]:
-        # Not `getattr`, which would wake a lazy module.
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if not isinstance(file, str) or is_installed(Path(file)):
-            continue
-        path = Path(file).resolve()
-        if path in known or path.is_relative_to(SOURCE_ROOT / "specgate") or not path.is_file():
-            continue
-        if path.stat().st_ctime < started:  # some libraries write modules of their own as they go
-            origin = Origin(sha256=sha256_of(path), spec="", rule="", size=size_of(path))
-            origins[Path(os.path.relpath(path, results.resolve())).as_posix()] = origin
-    return origins

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from specgate.errors import UserError
 from specgate.provenance.files import write_json
@@ -18,9 +18,13 @@ from specgate.provenance.fingerprint import SOURCE_ROOT
 from specgate.provenance.records import Results
 from specgate.provenance.spec import Spec, flatten
 
+if TYPE_CHECKING:
+    from specgate.pipeline.snakemake_internals import Engine
+
 SNAKEMAKE = [sys.executable, "-P", "-m", "snakemake"]
 # When this names a file, the planner lists every job's spec there and touches nothing else.
 SURVEY_VARIABLE = "SPECGATE_SURVEY"
+SURVEYED_VARIABLE = "SPECGATE_SURVEYED"  # the results folder, since an importer may have several
 # Set by a command that hides Snakemake's messages, to the command that would unlock its folder.
 WORKSPACE_VARIABLE = "SPECGATE_UNLOCK_WITH"
 
@@ -42,21 +46,27 @@ class Invocation:
     packaged: bool  # if not, the Snakefile is in the working directory
     configfiles: list[str]  # from the working directory
     overrides: dict[str, Any] = field(default_factory=dict)  # from --config
-    version: int = 1
+    version: int = 2
+    importer: str | None = None  # another workflow's Snakefile, from the working directory
 
     @classmethod
-    def of(
-        cls, home: Path, configfiles: list[Path], overrides: dict[str, Any], results: Results
-    ) -> Self:
-        """The run that this process is, of the workflow in `home`."""
-        here = Path.cwd()
+    def of(cls, engine: "Engine", results: Results) -> Self:
+        """The run that this process is."""
+        # An importer's `workdir:` will take the next run from there to here again.
+        here = engine.started_in if engine.is_imported else Path.cwd()
+        root = results.root if here == Path.cwd() else results.root.absolute()
         inside = results.root.resolve().is_relative_to(here)
+
+        def from_here(path: Path) -> str:
+            return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
         return cls(
             os.path.relpath(here, results.root.resolve()) if inside else str(here),
-            str(results.root),
-            home.resolve() != here,
-            [str(p.relative_to(here) if p.is_relative_to(here) else p) for p in configfiles],
-            overrides,
+            str(root),
+            not engine.is_imported and engine.home.resolve() != here,
+            list(map(from_here, engine.configfiles)),
+            engine.overrides,
+            importer=from_here(engine.snakefile) if engine.is_imported else None,
         )
 
     @classmethod
@@ -66,7 +76,7 @@ class Invocation:
             last = cls(**json.loads(results.invocation.read_bytes()))
         except (OSError, ValueError, TypeError):
             return None
-        needed = [*last.configfiles, *([] if last.packaged else ["Snakefile"])]
+        needed = [*last.configfiles, *([] if last.packaged else [last.importer or "Snakefile"])]
         folder = last.folder(results)
         in_place = (folder / last.results_dir).resolve() == results.root.resolve()
         return last if in_place and all((folder / name).is_file() for name in needed) else None
@@ -84,6 +94,7 @@ class Invocation:
         ]
         return [
             *(["--snakefile", str(packaged_snakefile())] if self.packaged else []),
+            *(["--snakefile", self.importer] if self.importer else []),
             *(["--configfile", *self.configfiles] if self.configfiles else []),
             *(["--config", *overrides] if overrides else []),
         ]
@@ -92,16 +103,19 @@ class Invocation:
         """The spec that today's config and code give each output."""
         with tempfile.TemporaryDirectory() as scratch:
             listing = Path(scratch, "specs.jsonl")
+            asked = {SURVEY_VARIABLE: str(listing), SURVEYED_VARIABLE: str(results.root.resolve())}
             done = subprocess.run(
                 [*SNAKEMAKE, "--dry-run", *self.arguments()],
                 cwd=self.folder(results),
-                env=os.environ | {SURVEY_VARIABLE: str(listing)},
+                env=os.environ | asked,
                 capture_output=True,
                 text=True,
                 errors="replace",
             )
             if done.returncode:
                 raise UserError(failure_in(done.stdout + done.stderr))
+            if not listing.exists():
+                raise UserError(f"{self.importer} no longer imports specgate")
             specs = [Spec(**json.loads(line)) for line in listing.read_bytes().splitlines()]
         return {output: spec for spec in specs for output in flatten(spec.outputs)}
 

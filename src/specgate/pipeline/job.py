@@ -10,7 +10,8 @@ from specgate.provenance.files import HashCache
 from specgate.provenance.records import Origin, Record, Results
 from specgate.provenance.spec import Spec
 
-TEMPLATE_ROLE = ":template/"
+# Files in these roles are a job's only so that an edit remakes it. Its step does not get them.
+TEMPLATE_ROLE, DATA_ROLE = ":template/", ":data/"
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ class Job:
     @property
     def arguments(self) -> dict[str, Any]:
         """The step's settings, with `files` if it has any."""
-        # A page's templates are among them only so that an edit remakes it.
-        files = {k: path for k, path in self.files.items() if not k.startswith(TEMPLATE_ROLE)}
+        unseen = TEMPLATE_ROLE, DATA_ROLE
+        files = {label: path for label, path in self.files.items() if not label.startswith(unseen)}
         return self.spec.settings | ({"files": files} if files else {})
 
 

@@ -6,22 +6,26 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from specgate.errors import UserError
 from specgate.pipeline import warm
 from specgate.pipeline.display import display_rules
 from specgate.pipeline.invocation import (
     PREFIX,
     SURVEY_VARIABLE,
+    SURVEYED_VARIABLE,
     WORKSPACE_VARIABLE,
     Invocation,
     in_one_line,
 )
-from specgate.pipeline.ownership import claim, disown, refuse_users_files, set_aside
+from specgate.pipeline.ownership import claim, disown, lock_file, refuse_users_files, set_aside
 from specgate.pipeline.planner import Planner, bring_back_from_the_future
-from specgate.pipeline.snakemake_internals import RuleJob
-from specgate.pipeline.steps import todays_specs
+from specgate.pipeline.snakemake_internals import Engine, RuleJob
+from specgate.pipeline.steps import Steps, todays_specs
+from specgate.pipeline.stopping import end_with_starter
 from specgate.pipeline.supervisor import UNPREPARED, UNPREPARED_VARIABLE
 from specgate.provenance.files import size_of
 from specgate.provenance.imports import SOURCES
@@ -29,16 +33,41 @@ from specgate.provenance.records import new_record
 from specgate.provenance.revision import REVISION_VARIABLE, revision
 from specgate.provenance.spec import flatten
 from specgate.provenance.status import Fault, origin_of_input
+from specgate.settings import Settings
 
 FEWEST_WARM_JOBS = 3  # fewer would not repay the warm process
 
+_PLANNERS: dict[tuple[int, Path], Planner] = {}
+_LOCKS = ExitStack()  # held until this process ends
 
-def attach(planner: Planner, when_idle: Callable[[], None]) -> None:
-    """Follow Snakemake's events. `when_idle` stands in for `onsuccess` if no job is pending.
+
+def planner_for(
+    workflow: object, engine: Engine, settings: Settings, when_idle: Callable[[], None]
+) -> Planner:
+    """The planner of a results folder. A module's rules are read again for each `use rule`.
+
+    `when_idle` stands in for `onsuccess` if no job is pending.
+    """
+    key = id(workflow), Path(settings.results_dir).resolve()
+    if key not in _PLANNERS:
+        _PLANNERS[key] = Planner(engine, settings)
+        _attach(_PLANNERS[key], when_idle)
+    with in_one_line():
+        if _PLANNERS[key].steps.settings != settings:
+            raise UserError(f"two modules share {key[1]}; give each its own results_dir")
+        if engine.moves(_PLANNERS[key].path("report.html")):
+            raise UserError("in place of the module's prefix, set results_dir in its config")
+    return _PLANNERS[key]
+
+
+def _attach(planner: Planner, when_idle: Callable[[], None]) -> None:
+    """Follow Snakemake's events.
 
     `onstart` and the like would not do: a workflow has only one of each, which a user may replace.
     """
     engine = planner.engine
+    engine.keep_outputs(planner.steps.of)  # a step replaces its own, once the new ones are whole
+    end_with_starter()
     if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 (there may be no home)
         # Or each job would warn, and search for the fonts again.
         os.environ.setdefault("MPLCONFIGDIR", str(planner.results.scratch.resolve() / "matplotlib"))
@@ -54,12 +83,14 @@ def attach(planner: Planner, when_idle: Callable[[], None]) -> None:
 
 
 def require_prepared() -> None:
-    """For `onstart`, before Snakemake deletes any output. Each step's runner checks this too."""
+    """For `onstart`, before any job starts. Each step's runner checks this too."""
     if UNPREPARED_VARIABLE in os.environ:
         sys.exit(UNPREPARED)
 
 
 def _survey(planner: Planner, listing: Path) -> None:
+    asked = Path(os.environ.get(SURVEYED_VARIABLE, ""))
+    planner = next((each for (_, folder), each in _PLANNERS.items() if folder == asked), planner)
     with in_one_line():
         lines = [json.dumps(spec.as_json()) + "\n" for spec in todays_specs(planner.steps)]
         listing.write_text("".join(lines), encoding="utf-8")
@@ -76,9 +107,15 @@ def _warm_up_if_all_is_to_do(planner: Planner) -> None:
 def _planned(planner: Planner, when_idle: Callable[[], None]) -> None:
     engine = planner.engine
     if engine.is_displaying_rules:
+        if engine.is_reporting:
+            _refuse_stale_report(planner)
         display_rules(planner.steps)
     elif not engine.has_executor:
         _disown_deleted_at_exit(planner)
+    elif engine.is_touching:
+        os.environ.pop(UNPREPARED_VARIABLE, None)
+        if planner.stale:
+            print(f"{PREFIX}--touch leaves stale steps stale: only their contents count, not times")
     elif engine.is_running_jobs:
         pending = engine.jobs(pending_only=True)
         with in_one_line():
@@ -86,7 +123,7 @@ def _planned(planner: Planner, when_idle: Callable[[], None]) -> None:
                 _prepare(planner, pending)
             except OSError as error:
                 raise planner.results.unwritable(error) from None
-        del os.environ[UNPREPARED_VARIABLE]
+        os.environ.pop(UNPREPARED_VARIABLE, None)
         if not pending:
             when_idle()
             return
@@ -95,15 +132,26 @@ def _planned(planner: Planner, when_idle: Callable[[], None]) -> None:
         os.environ[REVISION_VARIABLE] = json.dumps(revision())
 
 
+def _refuse_stale_report(planner: Planner) -> None:
+    """Snakemake's report would give today's settings as those of every figure."""
+    for path in map(planner.path, planner.stale):
+        if Path(path).exists():
+            sys.exit(
+                f"{PREFIX}{path} is not what this config and code would make, so the report would "
+                "misdescribe it; run the workflow first, or give the config of its run"
+            )
+
+
 def _prepare(planner: Planner, pending: dict[RuleJob, list[str]]) -> None:
     results, steps = planner.results, planner.steps
     writes = {steps.name(path) for job in pending for path in job.outputs}
     reads = {steps.name(path) for inputs in pending.values() for path in inputs}
     if planner.engine.takes_locks:
-        claim(results, writes, reads)
+        claim(_LOCKS.enter_context(lock_file(results)), results, writes, reads)
     specs = {job: steps.quick_spec(job) for job in pending if steps.of(job)}
     for job, spec in specs.items():
         refuse_users_files(results, spec, job.logs, planner.checked)  # a forced job's, too
+        _refuse_own_outputs(steps, job, pending)
     for name in (name for spec in specs.values() for name in flatten(spec.outputs)):
         if isinstance(found := planner.checked(name), Fault) and found.kind != "missing":
             kept = set_aside(results, name).resolve()
@@ -113,8 +161,27 @@ def _prepare(planner: Planner, pending: dict[RuleJob, list[str]]) -> None:
             bring_back_from_the_future(results.root / name)
     planner.hash_of.save()  # for the jobs
     SOURCES.save(results.import_cache)
-    engine = planner.engine
-    Invocation.of(engine.home, engine.configfiles, engine.overrides, results).save(results)
+    Invocation.of(planner.engine, results).save(results)
+
+
+def _refuse_own_outputs(steps: Steps, job: RuleJob, pending: dict[RuleJob, list[str]]) -> None:
+    """Stop if a file that the job starts from would be replaced by it, or by what follows it."""
+    root = steps.results.root.resolve()
+    files = (path.resolve() for path in steps.locations(job).values())
+    if not (inside := [path for path in files if path.is_relative_to(root)]):
+        return
+    made = set(job.outputs)
+    while readers := [
+        other for other, read in pending.items() if made & set(read) and set(other.outputs) - made
+    ]:
+        made.update(*(other.outputs for other in readers))
+    replaced = {root / steps.name(output) for output in made}
+    for path in inside:
+        if replaced & {path, *path.parents}:
+            raise UserError(
+                f"{path} is an input, and its own result would replace it; "
+                "copy it elsewhere, or choose another name"
+            )
 
 
 def _disown_deleted_at_exit(planner: Planner) -> None:
@@ -154,7 +221,10 @@ def _record_if_ordinary(planner: Planner, job: RuleJob, inputs: list[str], start
             if digest := planner.hash_if_there(name):
                 size, seconds = size_of(results.root / name), time.time() - started
                 record = new_record(steps.spec(job), name, digest, size, origins, started, seconds)
-                results.write_record({**record, "ordinary": True})
+                record["ordinary"] = True
+                if (listed := job.inputs) is not None:
+                    record["listed_inputs"] = list(map(steps.name, listed))
+                results.write_record(record)
 
 
 def _report_in_brief(planner: Planner, unlock: str) -> None:

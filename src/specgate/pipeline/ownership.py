@@ -4,12 +4,15 @@ import errno
 import hashlib
 import os
 import shutil
+import struct
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from specgate.errors import UserError
-from specgate.provenance.files import sha256_of
+from specgate.provenance.files import hidden_in, sha256_of
 from specgate.provenance.records import Record, Results
 from specgate.provenance.spec import Spec, flatten
 from specgate.provenance.status import Fault
@@ -44,6 +47,22 @@ def set_aside(results: Results, output: str) -> Path:
     return kept
 
 
+def put_in_place(made: Path, output: Path) -> None:
+    """Replace the last result, which has stayed until now. Hidden files in a folder stay on."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    if output.is_dir() and made.is_dir():
+        for hidden in hidden_in(output):
+            kept = made / hidden.relative_to(output)
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            if hidden.is_dir() and not hidden.is_symlink():
+                shutil.copytree(hidden, kept, symlinks=True, dirs_exist_ok=True)
+            elif not kept.exists():
+                shutil.copy2(hidden, kept, follow_symlinks=False)
+    if output.exists() and (output.is_dir() or made.is_dir()):  # only a file can replace a file
+        output.rename(made.with_name(f".{made.name}.old"))
+    made.replace(output)
+
+
 def disown(results: Results, outputs: Iterable[str], logs: Iterable[str]) -> None:
     """Forget a job whose outputs were deleted on purpose: whatever lies there next is not ours."""
     for path in [*map(results.record_path, outputs), *map(Path, logs)]:
@@ -51,16 +70,20 @@ def disown(results: Results, outputs: Iterable[str], logs: Iterable[str]) -> Non
             path.unlink()
 
 
-def claim(results: Results, writes: set[str], reads: set[str]) -> None:
-    """Hold these files until this process ends, however it ends.
+def lock_file(results: Results) -> BinaryIO:
+    """What is claimed with it is held until it is closed or this process ends, however it ends."""
+    results.scratch.mkdir(parents=True, exist_ok=True)
+    return (results.scratch / "lock").open("a+b")
+
+
+def claim(lock: BinaryIO, results: Results, writes: set[str], reads: set[str]) -> None:
+    """Hold these files, or name the process that does.
 
     Snakemake's lock belongs to a working directory, and two of those can share a results folder.
     Each file has one byte of the lock file, so runs that share no output go side by side.
     """
     import fcntl  # which Windows lacks
 
-    results.scratch.mkdir(parents=True, exist_ok=True)
-    lock = os.open(results.scratch / "lock", os.O_RDWR | os.O_CREAT, 0o666)
     for name in sorted(writes | reads):
         byte = int.from_bytes(hashlib.sha256(os.fsencode(name)).digest()[:7])
         kind = fcntl.LOCK_EX if name in writes else fcntl.LOCK_SH
@@ -69,5 +92,18 @@ def claim(results: Results, writes: set[str], reads: set[str]) -> None:
         except OSError as error:
             if error.errno not in (errno.EACCES, errno.EAGAIN):
                 return  # some clusters' file systems have no locks
-            path = (results.root / name).resolve()
-            raise UserError(f"another run is using {path}; wait until it has ended") from None
+            path, holder = (results.root / name).resolve(), _holder(lock, byte)
+            who = f"process {holder}" if holder > 0 else "it"  # on another machine it has no number
+            raise UserError(f"another run is using {path}; wait until {who} has ended") from None
+
+
+def _holder(lock: BinaryIO, byte: int) -> int:
+    import fcntl
+
+    # C's `struct flock`, whose fields come in another order on macOS and the BSDs.
+    if sys.platform == "linux":
+        layout, fields, pid = "hhqqi4x", (fcntl.F_WRLCK, os.SEEK_SET, byte, 1, 0), 4
+    else:
+        layout, fields, pid = "qqihh", (byte, 1, 0, fcntl.F_WRLCK, os.SEEK_SET), 2
+    answer = fcntl.fcntl(lock, fcntl.F_GETLK, struct.pack(layout, *fields))
+    return struct.unpack(layout, answer)[pid]

@@ -23,16 +23,18 @@ from specgate.provenance.imports import SOURCES
 from specgate.provenance.records import Record, Results
 from specgate.provenance.spec import Spec, flatten
 from specgate.provenance.status import Fault, check_bytes, replaced_input, why_stale
+from specgate.settings import Settings
 
 
 class Planner:
-    def __init__(self, engine: Engine, results_dir: str) -> None:
+    def __init__(self, engine: Engine, settings: Settings) -> None:
         self.engine = engine
-        self.results = Results(Path(results_dir))
+        self.results = Results(Path(settings.results_dir))
         self.hash_of = HashCache(self.results.hash_cache)
         SOURCES.load(self.results.import_cache)
-        self.steps = Steps(engine, self.results, self.hash_of)
+        self.steps = Steps(engine, settings, self.results, self.hash_of)
         self.path = self.steps.path
+        self.stale: list[str] = []  # the outputs of the steps that have been found stale
         self.checked: Callable[[str], Record | Fault] = cache(
             lambda output: check_bytes(self.results, output, self.hash_of)
         )
@@ -108,6 +110,7 @@ class Planner:
             self.engine.forget_other_making(job, [spec_file.as_posix()])
             return ancient(spec_file.as_posix())
         refuse_users_files(self.results, spec, job.logs, self.checked)
+        self.stale += flatten(spec.outputs)
         for output in outputs:
             bring_back_from_the_future(output)
         self._issue(spec_file, order)

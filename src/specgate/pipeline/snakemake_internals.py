@@ -5,6 +5,7 @@ These are the names to check against a new release of Snakemake.
 
 import inspect
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -12,8 +13,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from snakemake.io import IOFile, ancient, apply_wildcards
+from snakemake.io import IOFile, ancient, apply_wildcards, is_flagged
 from snakemake.iocontainers import InputFiles, Wildcards
+from snakemake.jobs import Job
 from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
@@ -40,6 +42,16 @@ class RuleJob:
     @property
     def input_functions(self) -> list[Any]:
         return [item for item in self._rule.input if inspect.isfunction(item)]
+
+    @property
+    def inputs(self) -> list[str] | None:
+        """An ordinary rule's, or None if only a run can tell, as behind a checkpoint."""
+        with suppress(Exception):
+            paths, *_, incomplete = self._rule.expand_input(dict(self.wildcards.items()))
+            # A cached source or a remote file has another local path in each run.
+            local = [p for p in paths if not (p.is_storage or is_flagged(p, "sourcecache_entry"))]
+            return None if incomplete else list(map(str, local))
+        return None
 
     @property
     def outputs(self) -> list[str]:
@@ -94,10 +106,16 @@ class RuleJob:
 class Engine:
     """The running Snakemake."""
 
-    def __init__(self, workflow: Any) -> None:
-        self._workflow = workflow
+    def __init__(self, workflow: Any, home: Path) -> None:
+        """`home` is the folder of specgate's Snakefile, which another workflow may be importing."""
+        self._workflow, self._namespace = workflow, workflow.modifier
         logging.raiseExceptions = False  # on a full disk, each message would bring a traceback
-        self.home = Path(workflow.basedir)
+        self.home = home
+        self.snakefile = Path(os.path.abspath(workflow.main_snakefile))  # noqa: PTH100
+        self.started_in = Path(workflow.workdir_init)
+        self.is_imported = self.snakefile.resolve() != (home / "Snakefile").resolve()
+        self.is_module = not self._namespace.is_main_snakefile()
+        self.has_earlier_rules = bool(workflow.default_target)
         self.configfiles: list[Path] = list(workflow.config_settings.configfiles)
         self.overrides: dict[str, Any] = dict(workflow.config_settings.config or {})
         self._indexed = 0
@@ -119,6 +137,10 @@ class Engine:
         return self._workflow.executor_plugin is not None
 
     @property
+    def is_touching(self) -> bool:
+        return bool(self._workflow.touch)
+
+    @property
     def is_local(self) -> bool:
         return bool(self._workflow.local_exec)
 
@@ -128,9 +150,45 @@ class Engine:
 
     @property
     def is_displaying_rules(self) -> bool:
+        return self.is_reporting or self._is_only_asked_for("--filegraph")
+
+    @property
+    def is_reporting(self) -> bool:
+        return self._is_only_asked_for("--report")
+
+    def _is_only_asked_for(self, option: str) -> bool:
         # Snakemake tells a workflow only whether it is being run, so the command line must say.
-        asked = any(word.startswith(("--report", "--filegraph")) for word in sys.argv)
-        return asked and not self.has_executor
+        return any(word.startswith(option) for word in sys.argv) and not self.has_executor
+
+    def is_asked_for(self, rule: str, output: str) -> bool:
+        """Whether the command line names this rule of specgate's, or this file."""
+        names = {self._namespace.avail_rulename(rule), output}
+        return bool(names & set(map(str, self._workflow.dag_settings.targets)))
+
+    def moves(self, path: str) -> bool:
+        """Whether a module's `prefix` or `replace_prefix` would put this output elsewhere."""
+        return bool(self._namespace.path_modifier.replace_prefix(path) != path)
+
+    def own_name(self, rule: str) -> str:
+        """A rule's name before `use rule * from specgate as specgate_*` changed it."""
+        names = self._namespace.rule_proxies._rules if self.is_module else ()
+        return next((name for name in names if self._namespace.avail_rulename(name) == rule), rule)
+
+    def keep_outputs(self, is_kept: Callable[[RuleJob], object]) -> None:
+        """Snakemake deletes a job's outputs before it starts and after it fails. Not so these.
+
+        Its flag `update` would copy them all, and cannot start again after a kill.
+        """
+
+        def unless_kept(delete: Any) -> Any:
+            async def method(job: Any, *arguments: Any) -> None:
+                if not is_kept(RuleJob.of(job.rule, job.wildcards_dict or {})):
+                    await delete(job, *arguments)
+
+            return method
+
+        Job.remove_existing_output = unless_kept(Job.remove_existing_output)
+        Job.cleanup = unless_kept(Job.cleanup)
 
     def show_configfile(self, path: Path) -> None:
         self._workflow.configfiles.insert(0, str(path))
@@ -156,6 +214,8 @@ class Engine:
         return max(jobs, key=lambda job: job._rule, default=None)  # by `ruleorder`
 
     def default_inputs(self) -> list[str]:
+        if not self._workflow.default_target:  # an included workflow gives its importer none
+            return []
         rule = self._workflow.get_rule(self._workflow.default_target)
         return [str(item) for item in rule.input if not callable(item)]
 

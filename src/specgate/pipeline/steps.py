@@ -3,9 +3,10 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,16 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from specgate.errors import UserError
+from specgate.pipeline.job import DATA_ROLE
 from specgate.pipeline.snakemake_internals import Engine, RuleJob
-from specgate.provenance.files import HashCache
+from specgate.provenance.files import HashCache, files_in
 from specgate.provenance.fingerprint import fingerprint, locate
 from specgate.provenance.needs import Needs
 from specgate.provenance.records import Results
 from specgate.provenance.spec import Named, Spec, flatten
+from specgate.settings import Settings
+
+MOST_SHOWN = 200  # characters of an array param; a longer one is recorded by its hash
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,10 @@ class Step:
 class Steps:
     """The workflow's steps. Asking about them writes nothing."""
 
-    def __init__(self, engine: Engine, results: Results, hash_of: HashCache) -> None:
-        self.engine, self.results, self.hash_of = engine, results, hash_of
+    def __init__(
+        self, engine: Engine, settings: Settings, results: Results, hash_of: HashCache
+    ) -> None:
+        self.engine, self.settings, self.results, self.hash_of = engine, settings, results, hash_of
         self.by_input_function: dict[object, Step] = {}
         self._specs: dict[RuleJob, Spec] = {}
         self._needs: dict[RuleJob, Needs] = {}
@@ -76,8 +83,23 @@ class Steps:
     def needs(self, job: RuleJob) -> Needs:
         if job not in self._needs:
             stated = Needs(_as_json(self.given(job, "settings")), self.given(job, "files"))
-            self._needs[job] = stated | (self.given(job, "needs") or Needs())
+            needs = stated | (self.given(job, "needs") or Needs())
+            self._needs[job] = needs | Needs(files=self._data_files(needs))
         return self._needs[job]
+
+    def _data_files(self, needs: Needs) -> dict[str, Path]:
+        """Those that the config names for the user's code in this job."""
+        code = {Path(p).resolve() for label, p in needs.files.items() if label.endswith(".py")}
+        find, found = self.settings.locate, {}
+        for reader, names in self.settings.data_files.items() if code else ():
+            is_used = find(reader).resolve() in code
+            for name in [reader, *names] if is_used else [reader]:
+                if not find(name).exists():
+                    raise UserError(f"config: data_files: {name!r} does not exist")
+            for name in names if is_used else ():
+                for path in files_in(find(name)):
+                    found[DATA_ROLE + Path(name, path.relative_to(find(name))).as_posix()] = path
+        return found
 
     def leaves(self, paths: Iterable[str]) -> list[str]:
         """Those of `paths` that are enough to ask for, to get all of them.
@@ -128,9 +150,12 @@ class Steps:
             )
         described = {"outputs": paths} if (paths := self.describes(job)) else {}
         code, libraries = fingerprint(modules)
+        rule = self.engine.own_name(
+            job.rule_name
+        )  # so that results are the same under any importer
         return Spec(
-            job.rule_name,
-            job.name,
+            rule,
+            rule + job.name.removeprefix(job.rule_name),
             function,
             driver,
             _as_json(self.given(job, "options")),
@@ -144,16 +169,15 @@ class Steps:
         )
 
     def _ordinary_spec(self, job: RuleJob) -> Spec:
-        """Its params and code. Its inputs are Snakemake's to find, so only its record has them."""
+        """Its params and code."""
         directive, text = job.code
-        params = to_jsonable_python(job.params, fallback=lambda value: type(value).__name__)
         return Spec(
             job.rule_name,
             job.name,
             directive,
             driver=None,
             options={},
-            settings=_as_json(params),
+            settings=_as_json(_as_param(job.params)),
             inputs={},
             outputs={"outputs": list(map(self.name, job.outputs))},
             files={},
@@ -175,6 +199,23 @@ def _as_json(value: Any) -> dict[str, Any]:
     return json.loads(json.dumps(to_jsonable_python(value), sort_keys=True))
 
 
+def _as_param(value: Any) -> Any:
+    """Any value as JSON that changes with it, and is the same in every run."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_param(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_as_param, value))
+    if isinstance(value, set | frozenset):
+        return sorted(map(_as_param, value), key=repr)
+    # Arrays and tables, whose own `repr` rounds and leaves out the middle.
+    for method in ("to_csv", "to_dict", "tolist", "hex"):
+        if hasattr(type(value), method) and not isinstance(value, float):
+            text = repr(getattr(value, method)())
+            digest = hashlib.sha256(text.encode()).hexdigest()
+            return text if len(text) <= MOST_SHOWN else f"{type(value).__name__} {digest}"
+    return to_jsonable_python(value, fallback=lambda odd: re.sub(" at 0x[0-9a-f]+", "", repr(odd)))
+
+
 def todays_specs(steps: Steps) -> list[Spec]:
     """For `specgate verify`: of the default target, and of any recorded output that can be made."""
     specs = []
@@ -186,7 +227,10 @@ def todays_specs(steps: Steps) -> list[Spec]:
             inputs = [*steps.reads(job), *steps.describes(job)]
             lacking = [path for path in inputs if not can_be_had(path)]
             if not lacking:
-                specs.append(steps.spec(job))
+                spec = steps.spec(job)
+                if not steps.of(job) and (listed := job.inputs) is not None:
+                    spec = replace(spec, inputs={"inputs": list(map(steps.name, listed))})
+                specs.append(spec)
         except (KeyError, IndexError):  # its wildcards name what the config no longer has
             return False
         return not lacking

@@ -1,14 +1,18 @@
-"""Start Snakemake so that Ctrl-C or SIGTERM ends it, and all that it has started."""
+"""Start Snakemake so that whatever ends this process ends it, and all that it has started."""
 
+import os
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 # Seconds to end by itself after Ctrl-C, which the terminal has sent to it too, and to tidy up.
 FIRST_WAIT, LAST_WAIT = 2, 8
+# The child's end of a pipe, which closes when its starter has ended, even by SIGKILL.
+LIFELINE_VARIABLE = "SPECGATE_LIFELINE"
 
 
 class Stopped(KeyboardInterrupt):
@@ -31,8 +35,11 @@ def started(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen
         raise Stopped(number)
 
     before = {number: signal.signal(number, stop) for number in numbers}
+    theirs, ours = os.pipe()
+    options["env"] = {**options.get("env", os.environ), LIFELINE_VARIABLE: str(theirs)}
+    options |= {"text": True, "errors": "replace", "pass_fds": [theirs]}
     try:
-        with subprocess.Popen(command, text=True, errors="replace", **options) as child:
+        with subprocess.Popen(command, **options) as child:
             try:
                 yield child
                 child.wait()
@@ -40,8 +47,28 @@ def started(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen
                 _interrupt(child, FIRST_WAIT if stopped.status == 128 + signal.SIGINT else 0)
                 raise
     finally:
+        os.close(theirs)
+        os.close(ours)
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def end_with_starter() -> None:
+    """In the child of `started`: if that process is killed, do as Ctrl-C does."""
+
+    def wait(lifeline: int) -> None:
+        os.read(lifeline, 1)
+        import psutil
+
+        this = psutil.Process()
+        for number in (signal.SIGINT, signal.SIGKILL):
+            for process in [*this.children(recursive=True), this]:
+                with suppress(psutil.Error):
+                    process.send_signal(number)
+            time.sleep(LAST_WAIT)
+
+    if lifeline := os.environ.pop(LIFELINE_VARIABLE, None):
+        threading.Thread(target=wait, args=[int(lifeline)], daemon=True).start()
 
 
 def _interrupt(child: subprocess.Popen[str], patience: float) -> None:

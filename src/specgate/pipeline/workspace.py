@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from specgate.errors import UserError
+from specgate.pipeline.commands import HELD, Overtaken
 from specgate.pipeline.commented_yaml import with_values
 from specgate.pipeline.configuration import layered_settings, read_layer, read_yaml
 from specgate.pipeline.invocation import (
@@ -19,6 +20,7 @@ from specgate.pipeline.invocation import (
     failure_in,
     packaged_snakefile,
 )
+from specgate.pipeline.ownership import claim, lock_file
 from specgate.pipeline.stopping import started
 from specgate.provenance.files import write_whole
 from specgate.provenance.records import Results
@@ -46,6 +48,7 @@ class Workspace:
         self._defaults = {"version": 1, "results_dir": ".", "base_dir": base}
         self._defined: Entries = {}
         self.config: dict[str, Any] = self._read()[1]
+        self._seen = self.config
 
     def config_path(self, path: str | Path) -> str:
         """A path that the user typed, as the config must spell it."""
@@ -134,6 +137,7 @@ class Workspace:
         try:
             with self._locked():
                 text, config = self._read()
+                self._claim_entries(config)
                 self._write(text, _with_entries(config, self._defined))
             # Snakemake would meet a full or read-only disk first, and answer with a traceback.
             with tempfile.TemporaryFile(dir=self.folder) as probe:
@@ -141,6 +145,16 @@ class Workspace:
         except OSError as error:
             raise Results(self.folder).unwritable(error) from None
         return text, config
+
+    def _claim_entries(self, config: dict[str, Any]) -> None:
+        """No other command may redefine an entry before this one has told its result."""
+        for (kind, name), entry in self._defined.items():
+            now, seen = ((each.get(kind) or {}).get(name) for each in (config, self._seen))
+            if now not in (seen, entry):
+                raise Overtaken(f"another command has just defined {kind}.{name}; run again")
+        if names := {f"{kind}/{name}" for kind, name in self._defined}:
+            results = Results(self.folder)
+            claim(HELD.enter_context(lock_file(results)), results, names, set())
 
     def _take_back(self, old_text: str, old: dict[str, Any]) -> None:
         """An entry that cannot be built would stop every later `run` and `verify` here."""

@@ -1,8 +1,9 @@
-"""What differs between two results folders: first the causes, and then their effects."""
+"""What differs between two results folders: the causes, and their effects."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from specgate.errors import UserError
-from specgate.provenance.files import sha256_of
+from specgate.provenance.files import files_in, sha256_of
 from specgate.provenance.records import Record, Results
 from specgate.provenance.verdicts import read_rows
 from specgate.settings.changes import Change, changes
@@ -79,13 +80,26 @@ def diff(old: Path, new: Path) -> dict[str, Any]:
     # A file that is not the one that was made may hold anything, so it is only named.
     intact = [name for name in differing if not {old / name, new / name} & set(edited)]
     found["claims"] = list(_claims(old, new)) if "claims.csv" in intact else []
+    within = [file for name in intact for file in _differing_within(old, new, name)]
+    found["outputs"]["within_folders"] = within
     found["variables"] = [
         {"output": name} | movement._asdict()
-        for name in intact
+        for name in [*intact, *within]
         if name.endswith((".nc", ".npy"))
         for movement in movements(old / name, new / name)
     ]
     return found
+
+
+def _differing_within(old: Path, new: Path, output: str) -> list[str]:
+    """If the output is a folder, its files that differ or that only one side has."""
+    if not ((old / output).is_dir() and (new / output).is_dir()):
+        return []
+    before, after = (
+        {(path.relative_to(side).as_posix(), sha256_of(path)) for path in files_in(side / output)}
+        for side in (old, new)
+    )
+    return sorted({name for name, _ in before ^ after})
 
 
 def _records(folder: Path) -> dict[str, Record]:
@@ -100,7 +114,7 @@ def _records(folder: Path) -> dict[str, Record]:
 
 def _hashes(folder: Path, records: dict[str, Record]) -> dict[str, str]:
     """Of the files as they are now, which a record cannot vouch for."""
-    names = [name for name in records if not name.endswith(DATED) and (folder / name).is_file()]
+    names = [name for name in records if not name.endswith(DATED) and (folder / name).exists()]
     return {name: sha256_of(folder / name) for name in names}
 
 
@@ -152,9 +166,11 @@ def _by_job(records: Mapping[str, Record]) -> dict[str, dict[str, Any]]:
             job = job.replace("_shard", "", 1).rpartition("/")[0]
         elif record["step"].endswith(":merge"):
             continue
+        inputs = record["inputs"].items()
+        own = {name: origin["sha256"] for name, origin in inputs if origin.get("rule") == ""}
         jobs[job] = {
             "settings": dict(_settings(job, record)),
-            "files": record["files"],
+            "files": record["files"] | own,
             "code": record["code"],
             "libraries": record["libraries"],
         }
@@ -203,10 +219,18 @@ class Movement(NamedTuple):
 
 
 def movements(old_path: Path, new_path: Path) -> list[Movement]:
-    """The variables that differ between two netCDF files, or two NumPy files."""
-    with _opened(old_path) as old, _opened(new_path) as new:
+    """The variables that differ between two netCDF files, or two NumPy files.
+
+    There are none if a file cannot be read so, as a pickled array cannot.
+    """
+    with (
+        suppress(OSError, ValueError, EOFError),
+        _opened(old_path) as old,
+        _opened(new_path) as new,
+    ):
         found = [_movement(old, new, str(name)) for name in {**old.variables, **new.variables}]
-    return [one for one in found if one.changed or one.old_shape != one.new_shape]
+        return [one for one in found if one.changed or one.old_shape != one.new_shape]
+    return []
 
 
 def _opened(path: Path) -> xr.Dataset:

@@ -15,14 +15,19 @@ MOST_NAMED = 20
 def lines(found: Mapping[str, Any]) -> Iterator[str]:
     """`found` is what `diff.diff` returns."""
     outputs = found["outputs"]
-    sections = {kind.capitalize(): [_cause(kind, one) for one in found[kind]] for kind in KINDS}
-    sections |= {
+    sources = [one for one in found["settings"] if one["key"].endswith(("sha256", ".url"))]
+    sections = {
+        "Settings": [_cause("settings", one) for one in found["settings"] if one not in sources],
+        "Claims": _in_columns([_claim(claim) for claim in found["claims"]]),
+        "Variables": list(_variables(found["variables"])),
         "Outputs that differ": outputs["differ"],
+        "Files that differ within those folders": _first_few(outputs["within_folders"]),
         "Not the files that their records describe": outputs["unlike_their_records"],
         f"Only in {found['old']}": _first_few(outputs["only_old"]),
         f"Only in {found['new']}": _first_few(outputs["only_new"]),
-        "Claims": _in_columns([_claim(claim) for claim in found["claims"]]),
-        "Variables": list(_variables(found["variables"])),
+        # Hashes and URLs come last, since they say only that something is different.
+        "Sources": [_cause("settings", one) for one in sources],
+        **{kind.capitalize(): [_cause(kind, one) for one in found[kind]] for kind in KINDS[1:]},
     }
     for title, entries in sections.items():
         if entries:
@@ -37,7 +42,7 @@ def lines(found: Mapping[str, Any]) -> Iterator[str]:
 
 def _cause(kind: str, cause: Mapping[str, Any]) -> str:
     old, new = cause["old"], cause["new"]
-    if kind in ("files", "code"):
+    if kind in ("files", "code") or cause["key"].endswith("sha256"):
         old, new = (digest and digest[:HASH_DIGITS] for digest in (old, new))
     return str(Change(cause["key"], old, new))
 

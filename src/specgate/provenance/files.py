@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,19 @@ def _folder_hash(folder: Path, hash_of: Callable[[Path], str]) -> str:
 def _visible(folder: Path) -> list[Path]:
     """Snakemake and file browsers leave hidden files."""
     return sorted(path for path in folder.iterdir() if path.name[0] != "." and path.exists())
+
+
+def hidden_in(folder: Path) -> Iterator[Path]:
+    """All in a folder that its hash does not cover."""
+    visible = _visible(folder)
+    yield from sorted(set(folder.iterdir()) - set(visible))
+    for inner in filter(Path.is_dir, visible):
+        yield from hidden_in(inner)
+
+
+def files_in(path: Path) -> list[Path]:
+    """A file itself, or all that a folder's hash covers."""
+    return [file for each in _visible(path) for file in files_in(each)] if path.is_dir() else [path]
 
 
 def stamp_of(path: Path) -> list[int]:

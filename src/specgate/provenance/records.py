@@ -2,6 +2,8 @@
 
 import errno
 import json
+import os
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +16,7 @@ from specgate.provenance.spec import Spec
 
 RECORD_VERSION = 1
 NO_RULE = "(none)"  # for an input that is a file of the user's
+UNFINISHED = ".unfinished"  # ends the name of the folder that a job writes in
 
 
 class Origin(TypedDict):
@@ -48,7 +51,9 @@ class Record(TypedDict):
     started: str
     seconds: float
     peak_memory_mb: int
+    locations: NotRequired[dict[str, str]]
     ordinary: NotRequired[bool]
+    listed_inputs: NotRequired[list[str]]
 
 
 def new_record(
@@ -105,6 +110,22 @@ class Results:
             if results.record_path(output).is_file():
                 return results, output
         raise UserError(f"{path} has no record: it is no output in a specgate results folder")
+
+    def names_of(self, paths: Iterable[Path]) -> list[str]:
+        """The way from this folder to each of these files, which may lie outside it."""
+        root = self.root.resolve()
+        inside = (root / p.relative_to(self.root) if self._holds(p) else p for p in paths)
+        return [Path(os.path.relpath(path, root)).as_posix() for path in inside]
+
+    def _holds(self, path: Path) -> bool:
+        return path.is_absolute() == self.root.is_absolute() and path.is_relative_to(self.root)
+
+    def destination(self, path: Path) -> Path:
+        """Where a file will lie, once the job that is writing it has finished."""
+        for folder in path.parents:
+            if folder.name.endswith(UNFINISHED) and folder.is_relative_to(self.scratch):
+                return self.root / path.relative_to(folder)
+        return path
 
     def record_path(self, output: str) -> Path:
         return self.record_folder / f"{output}.json"

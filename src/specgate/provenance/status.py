@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from specgate.provenance.spec import Spec, flatten
 
 class Fault(NamedTuple):
     output: str
-    kind: str  # unrecorded, missing, changed, stale or orphaned
+    kind: str  # unrecorded, missing, changed, stale, orphaned, or unused, which does no harm
     reason: str
 
 
@@ -55,11 +56,22 @@ def why_stale(
     hash_if_there: Callable[[str], str | None],
 ) -> str | None:
     """Why the job would not make this record today, if it would not."""
+    if record.get("ordinary"):
+        # Its inputs are not in its spec's hash, since those behind a checkpoint cannot be told.
+        then, now = record.get("listed_inputs"), spec.inputs.get("inputs")
+        if then is not None and now is not None and then != now:
+            changed = _differing(dict.fromkeys(then, 1), dict.fromkeys(now, 1))
+            return f"changed inputs ({changed or 'their order'})"
+        spec = replace(spec, inputs={})
     if record["spec"] != spec.sha256:
         return _describe_change(record, spec)
     for name, origin in record["inputs"].items():
-        if "rule" in origin:  # an ordinary rule's, which may be gone, as a temp() file is
-            if hash_if_there(name) not in (None, origin["sha256"]):
+        if "rule" in origin:
+            digest = hash_if_there(name)
+            # What an ordinary rule makes or reads may be gone, as a temp() file is.
+            if digest is None and not (origin["rule"] or record.get("ordinary")):
+                return f"its input {name} is gone"
+            if digest not in (None, origin["sha256"]):
                 return f"its input {name} has changed"
         elif isinstance(found := checked(name), Fault):
             return f"its input {name} is {found.kind}"
@@ -113,35 +125,53 @@ def find_faults(results: Results, plan: Mapping[str, Spec] | None) -> list[Fault
         if plan is None:
             reason = replaced_input(found, results)
         else:
-            upstream = (f"its input {name} is stale" for name in found["inputs"] if fault(name))
+            made = (name for name, origin in found["inputs"].items() if origin.get("rule") != "")
+            upstream = (f"its input {name} is stale" for name in made if fault(name))
             reason = why_stale(found, plan[output], checked, hash_if_there) or next(upstream, None)
         return Fault(output, "stale", reason) if reason else None
 
     outputs = set(results.recorded_outputs())
+    records = [found for name in outputs if not isinstance(found := checked(name), Fault)]
+    # A file that went together with its record is still missed by its readers and by its job.
+    # One that only today's config asks for was never made, and is not missing.
+    read = {name for record in records for name in record["inputs"]}
     if plan is None:
-        records = [found for name in outputs if not isinstance(found := checked(name), Fault)]
-        outputs |= {name for record in records for name in record["inputs"]}
+        outputs |= read
     else:
-        # A file that went together with its record is still missed by its job and its readers.
-        started = [plan[name] for name in outputs if name in plan]
-        outputs |= {name for spec in started for name in flatten(spec.outputs)}
-        outputs |= {name for spec in started for name in flatten(spec.inputs)}
-        outputs |= {name for name in plan if (results.root / name).exists()}
+        outputs |= {name for name in plan if name in read or (results.root / name).exists()}
+        for record in records:
+            if (spec := plan.get(record["output"])) and spec.sha256 == record["spec"]:
+                outputs.update(flatten(spec.outputs))
     faults = list(filter(None, map(fault, sorted(outputs))))
+    unused = _unused({f.output for f in faults if f.kind == "orphaned"}, records)
+    faults = [f._replace(kind="unused") if f.output in unused else f for f in faults]
     if any(found.output == "ro-crate-metadata.json" for found in faults):  # it speaks for them all
         faults = [f for f in faults if not (f.kind == "stale" and f.output.startswith("crate/"))]
     return sorted(faults, key=lambda found: found.reason.startswith("its input"))  # causes first
 
 
+def _unused(orphans: set[str], intact: list[Record]) -> set[str]:
+    """The orphans that nothing rests on, such as a dropped descriptor's values.
+
+    A page is never one of them: its reader would take it for today's.
+    """
+    inputs = {record["output"]: record["inputs"] for record in intact}
+    unused = {name for name in orphans & inputs.keys() if not name.endswith(".html")}
+    while read := unused & {name for user in inputs.keys() - unused for name in inputs[user]}:
+        unused -= read
+    return unused
+
+
 def ordinary_outputs(results: Results) -> set[str]:
     """The files that the records know, and that no step made."""
     names: set[str] = set()
+    by_steps: set[str] = set()
     for output in results.recorded_outputs():
         with suppress(UserError):
             record = results.record(output)
             names |= {name for name, origin in record["inputs"].items() if "rule" in origin}
-            names |= {output} if record.get("ordinary") else set()
-    return names
+            (names if record.get("ordinary") else by_steps).add(output)
+    return names - by_steps
 
 
 def replaced_input(record: Record, results: Results) -> str | None:

@@ -19,6 +19,8 @@ PHOTO = "(raccoon|ascent)"
 AFFINE = "under gain and offset"
 NOISE = "under noise of relative norm {}"
 CONTRAST = "at contrast 1e-{}"
+STRAY = "Gates that stray by over {threshold}"
+PAPERS_THRESHOLD = 1e-6
 
 # For each experiment: the pattern of an id, and its meaning, with the pattern's groups in the gaps.
 MEANINGS = {
@@ -87,13 +89,11 @@ MEANINGS = {
     },
     "generated/near_constant": {
         "cases.near_constant": "Number of cases of vanishing contrast",
-        f"near_constant.{NUMBER}.over_threshold": f"Gates that stray by over 1e-6 {CONTRAST}",
+        f"near_constant.{NUMBER}.over_threshold": f"{STRAY} {CONTRAST}",
         f"near_constant.{NUMBER}.constant_maps": f"Maps that round to a constant {CONTRAST}",
         f"near_constant.{NUMBER}.max_deviation": f"Largest deviation of the gate {CONTRAST}",
         f"near_constant.{NUMBER}.mean_deviation": f"Mean deviation of the gate {CONTRAST}",
-        f"near_constant.up_to_{NUMBER}.over_threshold": (
-            "Gates that stray by over 1e-6 at contrasts down to 1e-{}"
-        ),
+        f"near_constant.up_to_{NUMBER}.over_threshold": f"{STRAY} at contrasts down to 1e-{{}}",
         f"near_constant.up_to_{NUMBER}.constant_maps": (
             "Maps that round to a constant at contrasts down to 1e-{}"
         ),
@@ -101,15 +101,26 @@ MEANINGS = {
 }
 
 
-def describe(claim: str) -> tuple[str, str]:
+def as_threshold(value: float) -> str:
+    """
+    >>> as_threshold(1e-6), as_threshold(0.025)
+    ('1e-6', '0.025')
+    """
+    return str(float(value)).replace("e-0", "e-")
+
+
+def describe(claim: str, threshold: float = PAPERS_THRESHOLD) -> tuple[str, str]:
     """A claim's meaning and its dataset. For an id that is not known, the id and no dataset.
 
     >>> describe("families.edge.mean_q")
     ('Mean concentration of diagonal edges', 'experiments/generated/spectrum.nc')
     """
+    limit = as_threshold(threshold)
+    if threshold != PAPERS_THRESHOLD:
+        limit += f" (in the paper, {as_threshold(PAPERS_THRESHOLD)})"
     for experiment, meanings in MEANINGS.items():
         for pattern, meaning in meanings.items():
             if match := re.fullmatch(pattern, claim):
                 words = (FAMILY_NAMES.get(group, group) for group in match.groups())
-                return meaning.format(*words), f"experiments/{experiment}.nc"
+                return meaning.format(*words, threshold=limit), f"experiments/{experiment}.nc"
     return claim, ""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from specgate.report.claim_words import as_threshold
 from specgate.report.families import families_in
 from specgate.report.summaries import by_amplitude, largest
 from specgate.report.table import markdown_text
@@ -19,13 +20,20 @@ def paper_findings(
     permutation: xr.Dataset,
     noise: xr.Dataset,
     near_constant: xr.Dataset,
+    patch_affine: xr.Dataset,
+    patch_permutation: xr.Dataset,
 ) -> Iterator[str]:
-    """One finding for each experiment, in Markdown."""
+    """One finding for each experiment, in Markdown. Each names the maps that it covers."""
     yield f"**Families.** {families(spectrum)}"
-    yield f"**Gain and offset.** {' '.join(gain_and_offset(affine))}"
-    yield f"**Arrangement.** {arrangement(permutation)}"
-    yield f"**Noise.** {additive_noise(noise)}"
-    yield f"**Vanishing contrast.** {' '.join(vanishing_contrast(near_constant))}"
+    on_patches = gain_and_offset_on_patches(patch_affine)
+    yield f"**Gain and offset.** {' '.join([*gain_and_offset(affine), *on_patches])}"
+    yield (
+        f"**Arrangement.** {arrangement(permutation)} On the photographs' patches the gate moved "
+        f"by at most {largest(patch_permutation['gate_change']):.2g}."
+    )
+    yield f"**Noise, on the generated maps.** {additive_noise(noise)}"
+    contrast = " ".join(vanishing_contrast(near_constant))
+    yield f"**Vanishing contrast, on the generated maps.** {contrast}"
 
 
 def families(spectrum: xr.Dataset) -> str:
@@ -42,8 +50,8 @@ def gain_and_offset(affine: xr.Dataset) -> Iterator[str]:
     if not is_zero.all():
         kept = affine.isel(gain=~is_zero)
         yield (
-            f"Over {counted(kept['gate_change'].size, 'case')}"
-            f"{' with a gain other than zero' if is_zero.any() else ''} the gate moved by at most "
+            f"On the generated maps, over {counted(kept['gate_change'].size, 'case')}"
+            f"{' with a gain other than zero' if is_zero.any() else ''}, the gate moved by at most "
             f"{largest(kept['gate_change']):.2g}. Without centering it moved by up to "
             f"{largest(kept['uncentered_gate_change']):.2g}."
         )
@@ -61,12 +69,29 @@ def gain_and_offset(affine: xr.Dataset) -> Iterator[str]:
         )
 
 
+def gain_and_offset_on_patches(affine: xr.Dataset) -> Iterator[str]:
+    """The largest change counts a gain of zero too, as the ledger's does."""
+    changes, is_zero = abs(affine["gate_change"].values), affine["gain"].values == 0
+    yield (
+        f"On the photographs' patches, over {counted(changes.size, 'case')}"
+        f"{' that include a gain of zero' if is_zero.any() else ''}, "
+        f"it moved by at most {changes.max():.2g}."
+    )
+    if moved := int((changes[:, ~is_zero] > NOTICEABLE).any(axis=(1, 2)).sum()):
+        yield (
+            f"In {moved:,} of {counted(len(changes), 'patch', 'patches')} the contrast is so faint "
+            "beside the level that rounding moves the gate. For flat patches, "
+            "`centering: shifted` prevents that."
+        )
+
+
 def arrangement(permutation: xr.Dataset) -> str:
     before, after = (permutation[f"energy_{when}"].values.mean() for when in ("before", "after"))
     return (
-        f"Over {counted(permutation['gate_change'].size, 'permutation')} of rows and columns the "
-        f"gate moved by at most {largest(permutation['gate_change']):.2g}. The mean difference "
-        f"energy between neighbouring pixels was {before:.2f} before and {after:.2f} after."
+        f"Over {counted(permutation['gate_change'].size, 'permutation')} of the generated maps' "
+        f"rows and columns the gate moved by at most {largest(permutation['gate_change']):.2g}. "
+        "Their mean difference energy between neighbouring pixels "
+        f"was {before:.2f} before and {after:.2f} after."
     )
 
 
@@ -87,10 +112,11 @@ def vanishing_contrast(near_constant: xr.Dataset) -> Iterator[str]:
         exponents[near_constant[flag].values.any(axis=0)] for flag in ("over_threshold", "constant")
     )
     yield f"At contrast 10⁻ᵏ the gate strayed by up to {largest(near_constant['gate_change']):.2g}."
+    threshold = as_threshold(near_constant.attrs["threshold"])
     if strayed.size:
-        yield f"The first k at which it passed the threshold was {strayed.min()}."
+        yield f"The first k at which it strayed by over {threshold} was {strayed.min()}."
     else:
-        yield "It never passed the threshold."
+        yield f"It never strayed by over {threshold}."
     if constant.size:
         yield f"The first at which a map was rounded to a constant was {constant.min()}."
     else:

@@ -1,16 +1,18 @@
 """What every page shares: the templates, embedded figures, and each output's lineage."""
 
 import base64
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from specgate.provenance.records import Record
-from specgate.report.rule_graph import rule_graph_svg, rule_links, rule_parents
+from specgate.provenance.records import Record, Results
+from specgate.report.rule_graph import graph_of
 from specgate.wording import anchor, counted
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -36,7 +38,18 @@ def render(
     )
     markdown = MarkdownIt("js-default")  # with tables, and without raw HTML
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+    folder = Results(root).destination(page).parent
+    way_back = os.path.relpath(root, folder)
+
+    def link(name: str) -> str:
+        """From the page to a file that is named from the results folder."""
+        is_inside = not name.startswith("../")
+        way = os.path.relpath(root / name, folder) if is_inside else Path(way_back, name)
+        return quote(os.fsencode(Path(way).as_posix()))
+
+    environment.tests["there"] = lambda name: (root / name).exists()
     environment.filters |= {
+        "link": link,
         "anchor": anchor,
         "counted": counted,
         "png": lambda output: data_url((root / output).read_bytes()),
@@ -50,8 +63,7 @@ def render(
     environment.globals["records"] = records
     if records:
         environment.globals["dates"] = _dates(records)
-        graph = rule_graph_svg(rule_parents(records), rule_links(records))
-        environment.globals["rule_graph"] = Markup(graph)
+        environment.globals["rule_graph"] = Markup(graph_of(records))
     text = environment.get_template(template.name).render(context)
     page.write_text(text, encoding="utf-8", errors="backslashreplace")
 

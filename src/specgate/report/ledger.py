@@ -21,12 +21,12 @@ def write_ledger(
     """`changed` lists the config keys that are not the paper's. This succeeds whatever it finds."""
     data = {f"{path.parent.name}/{path.stem}": open_dataset(path) for path in experiments}
     claims = {claim.id: claim for claim in compute_claims(data)}
-    rows = []
+    rows, threshold = [], data["generated/near_constant"].attrs["threshold"]
     for row in read_rows(files["resources/paper/claims.csv"]):
         claim = claims.get(row["id"])
         found = verdict(claim, row["paper"], row["kind"], changed)
         computed = claim.value if claim else math.nan
-        rows.append((row["id"], row["paper"], computed, found, *describe(row["id"])))
+        rows.append((row["id"], row["paper"], computed, found, *describe(row["id"], threshold)))
     write_csv(ledger, ["id", "paper", "computed", "verdict", "meaning", "dataset"], rows)
 
 

@@ -16,10 +16,12 @@ def write_page(
     sections: list[Mapping[str, Any]],
     changed: list[str],
     warnings: Sequence[str] = (),
+    replicated: bool = False,
 ) -> None:
     """Each section has a title, an introduction, and items: figures, Markdown files and links.
 
-    `changed` says in words how each setting departs from the paper's.
+    `changed` says in words how each setting departs from the paper's, and `replicated` whether
+    there is a page on the replicates.
     """
     ledger = read_rows(root / "claims.csv")
     render(
@@ -30,6 +32,7 @@ def write_page(
         sections=sections,
         changed=changed,
         warnings=warnings,
+        replicated=replicated,
         ledger=ledger,
         tally=tally(ledger),
     )

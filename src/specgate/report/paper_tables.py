@@ -22,6 +22,8 @@ def write_tables(
     noise: Path,
     permutation: Path,
     near_constant: Path,
+    patch_affine: Path,
+    patch_permutation: Path,
     table1: list[Path],
     table2: list[Path],
     table3: list[Path],
@@ -34,9 +36,8 @@ def write_tables(
     for path in table2:
         (families if path.suffix == ".csv" else labelled).write([path])
     noise_table(open_dataset(noise)).write(table3)
-    found = paper_findings(
-        *map(open_dataset, (spectrum, affine, permutation, noise, near_constant))
-    )
+    datasets = spectrum, affine, permutation, noise, near_constant, patch_affine, patch_permutation
+    found = paper_findings(*map(open_dataset, datasets))
     findings.write_text("".join(f"- {finding}\n" for finding in found), encoding="utf-8")
 
 

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import xarray as xr
 
-from specgate.report.claim_words import describe
-from specgate.report.replicates import Spread, spreads
+from specgate.report.claim_words import PAPERS_THRESHOLD, as_threshold
+from specgate.report.replicates import DISTANCE, Spread, spreads
 from specgate.report.table import Column, Table, write_csv
 from specgate.sources.families import FAMILIES
 from specgate.store import open_dataset
@@ -35,7 +35,9 @@ FINDINGS: dict[str, Callable[[Numbers], Any]] = {
         _mean_gates(x)[-1] == "horizontal"
     ),
     "Gaussian noise has the smallest mean gate": lambda x: _mean_gates(x)[0] == "gaussian",
-    "Gain and offset move the gate by less than 1e-12": lambda x: x["affine.max_change"] < ROUNDING,
+    "Gain and offset move a generated map's gate by less than 1e-12": lambda x: (
+        x["affine.max_change"] < ROUNDING
+    ),
     "Gain and offset move the uncentered gate by over 0.1": lambda x: (
         x["affine.uncentered_max_change"] > 0.1
     ),
@@ -65,13 +67,13 @@ FINDINGS: dict[str, Callable[[Numbers], Any]] = {
     "Permutation changes the difference energy of Gaussian noise by under 1%": lambda x: (
         abs(_energy_ratio(x, "permutation.gaussian") - 1) < 0.01
     ),
-    "Permutation raises the difference energy of both photographs": lambda x: (
-        min(_energy_ratio(x, f"photos.{name}") for name in ("raccoon", "ascent")) > 1
+    "Permutation raises the difference energy of each photograph": lambda x: (
+        x["photos.min_energy_ratio"] > 1
     ),
-    "No gate strays by over 1e-6 down to contrast 1e-10": lambda x: (
+    "No gate strays by over {threshold} down to contrast 1e-10": lambda x: (
         x["near_constant.up_to_10.over_threshold"] == 0
     ),
-    "Some gates stray by over 1e-6 at contrast 1e-11": lambda x: (
+    "Some gates stray by over {threshold} at contrast 1e-11": lambda x: (
         x["near_constant.11.over_threshold"] > 0
     ),
     "No map is constant down to contrast 1e-16": lambda x: (
@@ -87,7 +89,11 @@ def findings_that_hold(replicates: xr.Dataset) -> Iterator[tuple[str, int | None
     """Each finding, and in how many replicates it holds: None if its cases are left out."""
     ids = replicates["claim"].values.tolist()
     runs = [dict(zip(ids, values, strict=True)) for values in replicates["value"].values.tolist()]
-    for finding, holds in FINDINGS.items():
+    for numbers, ratios in zip(runs, replicates.get("energy_ratio", ()), strict=False):
+        numbers["photos.min_energy_ratio"] = ratios.values.min()
+    threshold = as_threshold(replicates.attrs.get("threshold", PAPERS_THRESHOLD))
+    for words, holds in FINDINGS.items():
+        finding = words.format(threshold=threshold)
         try:
             yield finding, sum(bool(holds(numbers)) for numbers in runs)
         except KeyError:
@@ -101,20 +107,25 @@ def write_tables(
     count, rows, tested = data.sizes["replicate"], spreads(data), list(findings_that_hold(data))
     write_csv(
         numbers,
-        ["id", "paper", "mean", "sd", "low", "high", "stable_digits"],
-        [(*row[:6], row.stable_digits if row.comparable else math.nan) for row in rows],
+        ["id", "paper", "mean", "sd", "low", "high", "stable_digits", "distance_in_sds"],
+        [
+            (*row[:6], row.stable_digits if row.comparable else math.nan, row.distance)
+            for row in rows
+        ],
     )
     Table(
         "Each number that depends on a seed",
         "The mean, the standard deviation and the central 95% (from the 2.5th percentile to the "
         f"97.5th) over {count:,} replicates. A significant digit of the paper's is stable if both "
-        "ends of that interval lie within half a unit of its place.",
+        "ends of that interval lie within half a unit of its place. The distance is that of the "
+        "paper's value, and is left out where only rounding varies.",
         [
             Column("meaning", "Number"),
             *(Column(name, name, "g") for name in ("Paper", "Mean", "SD", "Low", "High")),
+            Column("distance", DISTANCE, "+z.1f"),
             Column("stable", "Stable digits"),
         ],
-        [(describe(row.id)[0], row.paper, *_rounded(row), _stable(row)) for row in rows],
+        [(row.meaning, row.paper, *_rounded(row), row.distance, _stable(row)) for row in rows],
     ).write([readable])
     Table(
         "The paper's findings",

@@ -10,9 +10,12 @@ import numpy as np
 import xarray as xr
 
 from specgate.provenance.verdicts import read_rows
+from specgate.report.claim_words import PAPERS_THRESHOLD, describe
 from specgate.report.claims import Claim
 from specgate.settings.seeds import SEED_KEYS
 from specgate.store import open_dataset
+
+DISTANCE = "Distance from the mean, in SDs"  # in the figure and in the table
 
 
 def gather(replicates: list[Path], files: Mapping[str, Path], changed: list[str]) -> xr.Dataset:
@@ -39,16 +42,26 @@ def gather(replicates: list[Path], files: Mapping[str, Path], changed: list[str]
         ),
     }
     values = np.array([run["value"].sel(claim=ids).values for run in runs])
+    # The paper has no number for a photograph of one's own, but one of its findings covers it.
+    of_photos = [
+        id
+        for id in runs[0]["claim"].values.tolist()
+        if id.startswith("photos.") and id.endswith(".energy_ratio")
+    ]
+    ratios = np.array([run["value"].sel(claim=of_photos).values for run in runs])
+    about_ratios = {"long_name": "difference energy after permutation, over that before"}
     return xr.Dataset(
         {
             "value": (("replicate", "claim"), values, {"long_name": "the number in a replicate"}),
+            "energy_ratio": (("replicate", "photo"), ratios, about_ratios),
             **{name: ("claim", v, {"long_name": about}) for name, (v, about) in about_each.items()},
         },
         {
             "replicate": ("replicate", 1 + np.arange(len(runs)), {"long_name": "replicate"}),
             "claim": ("claim", ids, {"long_name": "id in the ledger"}),
+            "photo": ("photo", [id.split(".")[1] for id in of_photos], {"long_name": "photograph"}),
         },
-        {"title": "The paper's numbers in each replicate"},
+        {"title": "The paper's numbers in each replicate", "threshold": runs[0].attrs["threshold"]},
     )
 
 
@@ -66,6 +79,14 @@ class Spread(NamedTuple):
     high: float  # the 97.5th
     kind: str
     comparable: bool
+    meaning: str = ""  # its label in the figure and in the table
+
+    @property
+    def distance(self) -> float:
+        """From the mean to the paper's value, in standard deviations; NaN if it has no sense."""
+        return (
+            (float(self.paper) - self.mean) / self.sd if self.comparable and self.varies else np.nan
+        )
 
     @property
     def printed_digits(self) -> int:
@@ -103,7 +124,7 @@ class Spread(NamedTuple):
 def spreads(replicates: xr.Dataset) -> list[Spread]:
     """Of each number that depends on a seed. `replicates` is what `gather` returns."""
     seeded = replicates.isel(claim=replicates["seeded"].values)
-    values = seeded["value"].values
+    values, threshold = seeded["value"].values, replicates.attrs.get("threshold", PAPERS_THRESHOLD)
     columns = [
         seeded["claim"].values,
         seeded["paper"].values,
@@ -112,5 +133,6 @@ def spreads(replicates: xr.Dataset) -> list[Spread]:
         *np.percentile(values, [2.5, 97.5], axis=0),
         seeded["kind"].values,
         seeded["comparable"].values,
+        np.array([describe(id, threshold)[0] for id in seeded["claim"].values]),
     ]
     return [Spread(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]

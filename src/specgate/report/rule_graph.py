@@ -1,6 +1,7 @@
 """The rule graph as SVG, laid out here so that the report needs no Graphviz."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from graphlib import TopologicalSorter
 from html import escape
 from itertools import pairwise
@@ -13,12 +14,17 @@ from specgate.wording import anchor
 Parents: TypeAlias = Mapping[str, list[str]]
 
 FONT_SIZE, LETTER_WIDTH, LEGEND_HEIGHT = 13, 7.9, 30
-# One path is drawn in bold, as an example of how to read the graph.
-EXAMPLE = "obtain_photos", "figure_photographs", "from a photograph to Figure 5"
+# One path is drawn in bold, as an example of how to read the graph: through this rule, to that.
+VIA, EXAMPLE, LEGEND = "patches", "figure_photographs", "from a photograph to Figure 5"
 PLAIN_LINE = 'stroke="#8a97a3" stroke-width="1.2"'
 BOLD_LINE = 'stroke="#d55e00" stroke-width="3.5"'
 PLAIN_BOX = 'fill="#eaf3fa" stroke="#0072b2"'
 BOLD_BOX = 'fill="#fdeee3" stroke="#d55e00" stroke-width="2"'
+
+
+def graph_of(records: Mapping[str, Record]) -> str:
+    """The graph of the rules that made these outputs."""
+    return rule_graph_svg(rule_parents(records), rule_links(records), rule_ancestors(records))
 
 
 def rule_parents(records: Mapping[str, Record]) -> dict[str, list[str]]:
@@ -30,14 +36,46 @@ def rule_parents(records: Mapping[str, Record]) -> dict[str, list[str]]:
     return {rule: sorted(parents[rule]) for rule in sorted(parents) if rule != NO_RULE}
 
 
+def rule_ancestors(records: Mapping[str, Record]) -> dict[str, set[str]]:
+    """Each rule, with itself and the rules whose outputs its own were really made from.
+
+    Following the lines would find more: one rule may serve both photographs and generated maps.
+    """
+    ancestors: dict[str, set[str]] = {}
+    for name, lineage in _lineages(records).items():
+        ancestors.setdefault(records[name]["rule"], set()).update(
+            records[source]["rule"] for source in lineage
+        )
+    return ancestors
+
+
 def rule_links(records: Mapping[str, Record]) -> dict[str, str]:
-    """Where each rule's lineage is on a page: at its picture, or else at its first output."""
-    last_first = sorted(records, key=lambda name: (not name.endswith(".png"), name), reverse=True)
-    return {records[name]["rule"]: f"#{anchor(name)}" for name in last_first}
+    """Where each rule's lineage is on a page: on the bold path, at a picture, or at its first."""
+    lineages = _lineages(records)
+    bold = set().union(*(lineages[name] for name in records if records[name]["rule"] == EXAMPLE))
+    best_last = sorted(
+        records, key=lambda name: (name not in bold, not name.endswith(".png"), name), reverse=True
+    )
+    return {records[name]["rule"]: f"#{anchor(name)}" for name in best_last}
 
 
-def rule_graph_svg(parents: Parents, links: Mapping[str, str] | None = None) -> str:
-    """Data flow from left to right, and down a stack. A line that others imply is left out."""
+def _lineages(records: Mapping[str, Record]) -> dict[str, set[str]]:
+    @cache
+    def lineage(name: str) -> set[str]:
+        return {name}.union(*map(lineage, records[name]["inputs"]))
+
+    return {name: lineage(name) for name in records}
+
+
+def rule_graph_svg(
+    parents: Parents,
+    links: Mapping[str, str] | None = None,
+    made_from: Mapping[str, set[str]] | None = None,
+) -> str:
+    """Data flow from left to right, and down a stack. A line that others imply is left out.
+
+    `made_from` is what `rule_ancestors` gives. Without it, every path along the lines counts.
+    """
     parents = _without_cycles(parents)
     ancestors: dict[str, set[str]] = {}
     for rule in TopologicalSorter(parents).static_order():
@@ -46,14 +84,19 @@ def rule_graph_svg(parents: Parents, links: Mapping[str, str] | None = None) -> 
         rule: [p for p in own if not any(p in ancestors[other] for other in set(own) - {p})]
         for rule, own in parents.items()
     }
-    first, last, meaning = EXAMPLE
-    bold = {rule for rule in ancestors.get(last, ()) if first in ancestors[rule]}
+    before = made_from or ancestors
+    on_the_way = set(parents) & before.get(EXAMPLE, set())
+    bold = {rule for rule in on_the_way if VIA in before[rule] or rule in before.get(VIA, ())}
     layout = lay_out(direct, lambda rule: 16 + LETTER_WIDTH * len(rule))
     # Each shape has the class rN for every rule N that it leads to or follows from.
     number = {rule: i for i, rule in enumerate(parents)}
 
     def classes(source: str, reader: str) -> str:
-        related = [r for r in parents if reader in ancestors[r] or r in ancestors[source]]
+        related = [
+            rule
+            for rule in parents
+            if {source, reader} <= before[rule] or rule in before[source] & before[reader]
+        ]
         return " ".join(f"r{number[rule]}" for rule in related)
 
     def shapes() -> Iterator[str]:
@@ -72,7 +115,7 @@ def rule_graph_svg(parents: Parents, links: Mapping[str, str] | None = None) -> 
         if bold:
             y = layout.height + LEGEND_HEIGHT // 2
             yield f'<path d="M4 {y}h30" {BOLD_LINE}/>'
-            yield f'<text x="42" y="{y + 4.5}" text-anchor="start">{meaning}</text>'
+            yield f'<text x="42" y="{y + 4.5}" text-anchor="start">{LEGEND}</text>'
         if links:  # pointing at a rule dims all that is not before or after it
             pointed = "svg:has(.n{0}:is(:hover, :focus)) > [class]:not(.r{0})"
             unrelated = ", ".join(map(pointed.format, number.values()))

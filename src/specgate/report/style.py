@@ -94,6 +94,18 @@ def dots(count: int) -> dict[str, Any]:
     }
 
 
+def grey_range(picture: Any, usual: tuple[float, float]) -> tuple[float, float]:
+    """Black and white: as `usual`, or the picture's own extremes if that would hide much of it.
+
+    >>> grey_range(np.array([0.2, 1.01]), (0, 1)), grey_range(np.array([3, 255]), (0, 1))
+    ((0, 1), (3.0, 255.0))
+    """
+    low, high, span = float(picture.min()), float(picture.max()), usual[1] - usual[0]
+    is_clipped = low < usual[0] - span / 10 or high > usual[1] + span / 10
+    is_faint = high - low < span / 100
+    return (low, high) if high > low and (is_clipped or is_faint) else usual
+
+
 def drawn(draw: Callable[..., Figure], *arguments: Any, **options: Any) -> Figure:
     """The figure that `draw` returns. A notebook shows it, whether or not pyplot is in use."""
     with house_style():

@@ -59,6 +59,8 @@ class Settings(Section):
     comparisons: Named[Comparison]
     studies: Named[Study]
     metamers: Named[Metamer] = Field({})
+    # By FILE.py, the files and folders that it reads without Python's `open`.
+    data_files: dict[Annotated[str, Field(pattern=r"\.py$")], Distinct[str]] = Field({})
     figures: Figures
     custom: dict[str, Any] = Field({})  # for the user's own rules, and not checked
 

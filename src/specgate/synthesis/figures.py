@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specgate.numeric import Floats
-from specgate.report.style import INK, PAGE_WIDTH, log_axis, new_figure
+from specgate.report.style import INK, PAGE_WIDTH, grey_range, log_axis, new_figure
+from specgate.sources.photos.padding import without_padding
 from specgate.synthesis.page import rows_of
 from specgate.wording import shortened
 
@@ -20,27 +21,29 @@ MOST_LINES = 6
 
 
 def saved_metamer(found: xr.Dataset) -> Figure:
-    """The target, the start and the metamer
+    """The target, the start and what the search made of it
 
-    All three are on one scale, each above its values. The last panel shows what the search changed;
-    in colour, it shows the channel that changed most.
+    Each is above its values. They share a grey scale, but for any that gives its own. The last
+    panel shows what the search changed; in colour, it shows the channel that changed most.
     """
     matches = {
         row.name: (row.value, row.target_value, row.start_value, row.error)
         for row in rows_of(found)
     }
     target, start, image = (found[key].values for key in ("target", "start", "metamer"))
-    return draw_metamer(target, start, image, matches, tuple(found.bounds))
+    return draw_metamer(target, start, image, matches, tuple(found.bounds), bool(found.converged))
 
 
-def photographs(metamers: xr.Dataset) -> Figure:
+def photographs(metamers: xr.Dataset, photos: xr.Dataset) -> Figure:
     """Each photograph with the other's gate, and with the other's whole spectrum
 
-    Left: two photographs. Second column: each is changed as little as a search could manage, within
-    the grey levels 0 to 1, until its gate g is the other's. Third column: until all singular values
-    of the centered image are the other's, so that no function of the spectrum could tell the two
-    apart. The error is the mismatch left, over that of the original. Right: the singular values of
-    both photographs as lines, and those of the third column as dots.
+    Left: two photographs. Spectra compare only at one size, so one that is larger is cropped to its
+    middle and says so; its gate g is then the crop's, and not that of Figure 5. Second column: each
+    is changed as little as a search could manage, within the grey levels 0 to 1, until its gate is
+    the other's. Third column: until all singular values of the centered image are the other's, so
+    that no function of the spectrum could tell the two apart. The error is the mismatch left, over
+    that of the original. Right: the singular values of both photographs as lines, and those of the
+    third column as dots.
     """
     found = metamers.load()
     names = shortened(found["photo"].values, 10)
@@ -49,8 +52,12 @@ def photographs(metamers: xr.Dataset) -> Figure:
     for own, other in ((0, 1), (1, 0)):
         first, *changed, last = grid[own]
         photo = found.isel(photo=own)
-        caption = f"g = {photo['original_gate']:.6f}"
-        show(first, photo["original"].values, (0, 1), names[own].capitalize(), caption)
+        title, caption = names[own].capitalize(), f"g = {photo['original_gate']:.6f}"
+        part, whole = photo["original"].shape, without_padding(photos["maps"][own].values).shape
+        if part != whole:
+            title += ", cropped"
+            caption += "\nmiddle {}×{} of {}×{}".format(*part, *whole)
+        show(first, photo["original"].values, (0, 1), title, caption)
         first.set_ylabel(textwrap.fill(photo["credit"].item(), 32), size=6, color="0.35")
         for axes, matched in zip(changed, found["matched"].values, strict=True):
             each = photo.sel(matched=matched)
@@ -78,6 +85,7 @@ def draw_metamer(
     image: Floats,
     matches: Mapping[str, Sequence[Any]],
     bounds: tuple[float, float],
+    converged: bool = True,
 ) -> Figure:
     """Each of `matches` is a value, the target's, the start's, and the error."""
     captions: list[list[str]] = [[], [], []]
@@ -98,10 +106,11 @@ def draw_metamer(
     height = (PAGE_WIDTH - 0.8) / 4 * _aspect(pictures)
     figure = new_figure(height + 0.4 + 0.14 * len(captions[0]))
     *row, last = figure.subplots(1, 4)
-    titles, scale = ("Target", "Start", "Metamer"), grey_scale(pictures, bounds)
+    made = "Metamer" if converged else "Best attempt"
+    titles, scale = ("Target", "Start", made), grey_scale(pictures, bounds)
     for axes, picture, title, caption in zip(row, pictures, titles, captions, strict=True):
         show(axes, picture, scale, title, "\n".join(caption))
-    show_change(last, image - start, "Metamer − start")
+    show_change(last, image - start, f"{made} − start")
     return figure
 
 
@@ -136,7 +145,10 @@ def grey_scale(pictures: Sequence[Floats], bounds: tuple[float, float]) -> tuple
 
 
 def show(axes: Axes, picture: Floats, scale: tuple[float, float], title: str, caption: str) -> None:
-    levels = np.clip((picture - scale[0]) / (scale[1] - scale[0]), 0, 1)
+    black, white = grey_range(picture, scale)
+    if (black, white) != scale:
+        caption += f"\ndrawn from {black:.4g} to {white:.4g}"
+    levels = np.clip((picture - black) / (white - black), 0, 1)
     axes.imshow(levels, cmap="gray", vmin=0, vmax=1, interpolation="auto")
     _bare(axes, title, caption)
 
@@ -153,7 +165,8 @@ def show_change(axes: Axes, change: Floats, title: str) -> None:
 
 
 def _bare(axes: Axes, title: str, caption: str) -> None:
-    axes.set(title=title, xticks=[], yticks=[], frame_on=False)
+    axes.set(title=title, xticks=[], yticks=[])
+    axes.spines[:].set(visible=True, color="0.6", linewidth=0.5)  # a white picture needs a frame
     axes.set_xlabel(caption, loc="left", fontsize=7.5)
 
 

@@ -1,17 +1,19 @@
 """Photographs and their permutations
 
 Each photograph (the first twelve, if there are more) before and after its rows and columns are
-permuted, on one grey scale, with its gate g and its difference energy D, which measures change
-between neighbouring pixels.
+permuted, with its gate g and its difference energy D, which measures change between neighbouring
+pixels. All are on one grey scale, but for any that gives its own.
 """
 
 import math
 import textwrap
 
 import xarray as xr
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from specgate.report.style import new_figure
+from specgate.report.style import grey_range, new_figure
 from specgate.sources.photos.padding import without_padding
 from specgate.wording import shortened
 
@@ -35,8 +37,12 @@ def draw(photos: xr.Dataset, permutation: xr.Dataset) -> Figure:
         rows, columns = facts["rows"].values, facts["columns"].values
         permuted = original[rows[rows >= 0]][:, columns[columns >= 0]]
         versions = [(original, "original", "before"), (permuted, "permuted", "after")]
+        black, white = grey_range(original, (0, 1))
+        if (black, white) != (0, 1):
+            pairs[m, 1].set_xlabel(f"both drawn from {black:.4g} to {white:.4g}", size=text - 1.5)
         for axes, (picture, version, when) in zip(pairs[m], versions, strict=True):
-            image = axes.imshow(picture, cmap="gray", vmin=0, vmax=1)
+            axes.imshow(picture, cmap="gray", vmin=black, vmax=white)
+            axes.spines[:].set_visible(True)
             gate, energy = facts[f"gate_{when}"].item(), facts[f"energy_{when}"].item()
             title = f"{name.capitalize()}, {version}\ng = {gate:.6f}, D = {energy:.3f}"
             axes.set_title(title, size=text)
@@ -46,5 +52,7 @@ def draw(photos: xr.Dataset, permutation: xr.Dataset) -> Figure:
             pairs[m, 0].set_xlabel(textwrap.fill(credit, 36), size=text - 1.5, color="0.35")
     figure.supxlabel("column", size=text)
     figure.supylabel("row", size=text)
-    figure.colorbar(image, ax=pairs, label="grey level", shrink=0.6)
+    figure.colorbar(
+        ScalarMappable(Normalize(0, 1), "gray"), ax=pairs, label="grey level", shrink=0.6
+    )
     return figure

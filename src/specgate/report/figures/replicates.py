@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from specgate.report.replicates import spreads
+from specgate.report.replicates import DISTANCE, spreads
 from specgate.report.style import INK, new_figure
 
 REACH = 4.0  # standard deviations
@@ -20,7 +20,7 @@ PAPER = "#D55E00"
 
 def draw(replicates: xr.Dataset) -> Figure:
     rows = [row for row in spreads(replicates) if row.varies]
-    figure = new_figure(1.2 + 0.115 * len(rows))
+    figure = new_figure(1.2 + 0.115 * len(rows), 8.5)
     scatter, digits = figure.subplots(1, 2, sharey=True, width_ratios=[3, 1])
     y, shown = np.arange(len(rows)), np.array([row.comparable for row in rows], bool)
     numbers = [(row.mean, row.sd, row.low, row.high, float(row.paper)) for row in rows]
@@ -37,10 +37,10 @@ def draw(replicates: xr.Dataset) -> Figure:
     for name, colour in (("printed", "0.85"), ("stable", INK)):
         counts = np.array([getattr(row, f"{name}_digits") for row in rows])
         digits.hlines(y[shown], 0, counts[shown], colour, linewidth=5.5, label=name)
-    scatter.set_yticks(range(len(rows)), [row.id for row in rows], size=6.5)
+    scatter.set_yticks(range(len(rows)), [row.meaning for row in rows], size=6.5)
     reach = np.nanmax(abs(values), initial=REACH) + 0.2
     scatter.set(xlim=(-reach, reach), ylim=(len(rows) or 1, -1))
-    scatter.set(title="(a) Across replicates", xlabel="standard deviations from the mean")
+    scatter.set(title="(a) Across replicates", xlabel=DISTANCE)
     digits.set(title="(b) Digits", xlabel="significant digits", xlim=(0, 8.5))
     digits.locator_params("x", integer=True)
     figure.legend(loc="outside upper right", ncols=2)
