@@ -9,6 +9,9 @@ import xarray as xr
 
 from specgate.cli import main
 from specgate.provenance.diff import movements
+from specgate.provenance.files import sha256_of
+from specgate.provenance.records import Results, new_record
+from specgate.provenance.spec import Spec
 from specgate.provenance.verdicts import read_rows
 
 
@@ -42,6 +45,27 @@ def test_a_copy_differs_only_where_it_was_tampered_with(built, tmp_path, diff):
 
 def test_a_folder_without_records_is_refused(built, tmp_path, diff):
     assert "is no results folder" in diff(built.results, tmp_path / "nowhere", status=2)
+
+
+def test_folders_are_compared_and_results_come_before_hashes(tmp_path, diff):
+    for side, number in (("old", 1), ("new", 4)):
+        (folder := tmp_path / side / "arrays").mkdir(parents=True)
+        np.save(folder / "same.npy", [0])
+        np.save(folder / "moved.npy", [number])
+        np.save(tmp_path / side / "pickled.npy", {"number": number})
+        settings = {"seed": number, "url": f"https://example.org/{number}"}
+        spec = Spec("mine", "mine", "run", None, {}, settings, {}, {}, {}, {"run": side}, {})
+        for name in ("arrays", "pickled.npy"):
+            record = new_record(spec, name, sha256_of(tmp_path / side / name), 0, {}, 0, 0)
+            Results(tmp_path / side).write_record(record)
+    found = diff(tmp_path / "old", tmp_path / "new", "--json")
+    assert found["outputs"]["differ"] == ["arrays", "pickled.npy"]
+    assert found["outputs"]["within_folders"] == ["arrays/moved.npy"]
+    assert [(v["output"], v["largest_change"]) for v in found["variables"]] == [
+        ("arrays/moved.npy", 3)
+    ]
+    text = diff(tmp_path / "old", tmp_path / "new")
+    assert text.index("seed") < text.index("3 at most") < text.index("https") < text.index("Code")
 
 
 def test_values_are_compared_where_their_labels_agree(tmp_path):

@@ -19,7 +19,7 @@ def test_a_gain_of_zero_is_told_apart_from_the_others():
         return list(findings.gain_and_offset(data))
 
     others, zero = found([0, 1])
-    assert "Over 1 case with a gain other than zero the gate moved by at most 0." in others
+    assert "over 1 case with a gain other than zero, the gate moved by at most 0." in others
     assert zero.endswith(f"by up to {exact_gate(F[0]) - 0.5:.2g}.")
     assert found([0]) == [zero]
     assert "zero" not in " ".join(found([1, 2]))
@@ -36,8 +36,8 @@ def test_contrast_vanishes_only_on_an_offset():
         data = near_constant.run(MAPS, offset=offset, **settings)
         return " ".join(findings.vanishing_contrast(data))
 
-    assert "never passed the threshold. No map was rounded" in found(0)
-    assert "threshold was 14. The first at which a map was rounded to a constant was 18" in found(1)
+    assert "never strayed by over 1e-6. No map was rounded" in found(0)
+    assert "over 1e-6 was 14. The first at which a map was rounded to a constant was 18" in found(1)
 
 
 def test_one_of_each_is_singular():

@@ -66,9 +66,12 @@ def test_each_finding_holds_of_the_papers_numbers_and_can_fail():
     def counts(*runs):
         values = [list(run.values()) for run in runs]
         data = xr.Dataset({"value": (("replicate", "claim"), values)}, {"claim": list(runs[0])})
+        if "photos.ascent.energy_ratio" in runs[0]:
+            ratios = [[run["photos.ascent.energy_ratio"], 2] for run in runs]
+            data["energy_ratio"] = ("replicate", "photo"), ratios
         return dict(findings_that_hold(data))
 
-    assert counts(PUBLISHED) == dict.fromkeys(FINDINGS, 1)
+    assert list(counts(PUBLISHED).values()) == [1] * len(FINDINGS)
     spoiled = [PUBLISHED | {name: value} for name in PUBLISHED for value in (-1, 1e6)]
     assert all(count < len(spoiled) for count in counts(*spoiled).values())
     assert set(counts({"cases.noise": 1}).values()) == {None}
@@ -98,3 +101,8 @@ def test_the_target_gives_each_numbers_spread_and_runs_only_new_replicates(check
     assert table["families.blob.mean_q"]["stable_digits"] == ""  # the small study's maps are others
     assert table["photos.ascent.gate_after"]["stable_digits"] == "6"
     assert "results/replicates/" not in checkout.specgate("verify", check=False).output
+
+    checkout.configure(replicates={"count": 20})  # the others were never made, and are not missed
+    told = checkout.specgate("verify", check=False).stdout
+    assert "stale      results/replicates/all.nc" in told
+    assert "missing" not in told

@@ -21,16 +21,17 @@ def refusal(done):
 
 
 @pytest.mark.slow
-def test_a_killed_run_leaves_nothing_partial_and_a_second_run_is_refused(checkout, built):
+def test_a_killed_run_keeps_the_last_result_and_a_second_run_is_refused(checkout, built):
     with checkout.paused_in_noise(NOISE) as run:
         assert list(checkout.results.glob(".specgate/partial/**/noise.nc"))
         second = checkout.snakemake(check=False)
         assert "another run is using" in refusal(second)
+        assert f"process {run.pid} " in refusal(second)
         elsewhere = checkout.specgate("run", "--out", "results", check=False)
         assert "another run is using" in refusal(elsewhere)
         os.killpg(run.pid, signal.SIGKILL)
-    assert not (checkout.root / NOISE).exists()
-    assert f"missing    {NOISE}" in checkout.specgate("verify", check=False).output
+    assert (checkout.root / NOISE).read_bytes() == (built.root / NOISE).read_bytes()
+    assert f"stale      {NOISE}" in checkout.specgate("verify", check=False).output
     checkout.snakemake("--unlock")
     checkout.snakemake()
     assert checkout.contents() == built.contents()

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from checkout import Checkout
-from specgate.report.rule_graph import rule_graph_svg, rule_links, rule_parents
+from specgate.report.rule_graph import graph_of, rule_graph_svg
 from specgate.wording import anchor
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -61,7 +61,7 @@ def test_snakemakes_report_shows_each_steps_function_and_settings(checkout):
 def test_the_pages_graph_is_legible_and_links_to_the_lineage(built):
     pages = ("report", "crate")
     records = {name: r for name, r in built.records().items() if r["rule"] not in pages}
-    svg = ElementTree.fromstring(rule_graph_svg(rule_parents(records), rule_links(records)))
+    svg = ElementTree.fromstring(graph_of(records))
     assert int(svg.get("font-size")) >= 12
     nodes = {node.findtext(f"{SVG}text"): node for node in svg.iter(f"{SVG}a")}
     assert set(nodes) == {record["rule"] for record in records.values()}
@@ -73,6 +73,7 @@ def test_the_pages_graph_is_legible_and_links_to_the_lineage(built):
     bold = {rule for rule, box in boxes.items() if "stroke-width" in box}
     assert {"obtain_photos", "patches", "permutation", "figure_photographs"} <= bold
     assert not bold & {"generate", "figure_permutation"}
+    assert nodes["permutation"].get("href") == "#" + anchor("experiments/photos/permutation.nc")
 
 
 def test_the_graph_of_one_rule_and_of_rules_that_feed_each_other():

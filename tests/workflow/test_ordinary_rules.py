@@ -127,3 +127,34 @@ def test_a_file_added_to_a_steps_folder_is_kept(checkout):
     checkout.snakemake(LETTERS)
     assert not (checkout.root / LETTERS / "notes.txt").exists()
     assert [p.read_text() for p in checkout.results.glob("replaced/**/notes.txt")] == ["mine"]
+
+
+POOLED = """
+import glob, numpy as np
+
+rule pooled:
+    input: sorted(glob.glob("data/*.txt"))
+    output: result("mine/pooled.txt")
+    shell: "cat {input} > {output}"
+
+rule grid:
+    output: result("mine/grid.txt")
+    params: grid=np.arange(5000) == 2500, names={"a", "b", "c", "d"}
+    shell: "touch {output}"
+"""
+
+
+def test_an_input_gained_or_lost_and_a_changed_array_make_them_stale(tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    (tmp_path / "data").mkdir()
+    for name in "ab":
+        (tmp_path / f"data/{name}.txt").write_text(name)
+    checkout.append("workflow/rules/certificates.smk", POOLED)
+    checkout.snakemake("pooled", "grid")
+    checkout.specgate("verify")
+
+    (tmp_path / "data/b.txt").rename(tmp_path / "data/c.txt")
+    edit(checkout, "== 2500", "== 2501")
+    found = checkout.specgate("verify", check=False).stdout
+    assert "pooled.txt: changed inputs (../data/b.txt, ../data/c.txt)" in found
+    assert "grid.txt: changed settings (grid)" in found

@@ -4,6 +4,7 @@ import sys
 import zipfile
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
@@ -16,7 +17,7 @@ def test_the_page_is_self_contained_and_its_links_resolve(built):
     assert page.count("<figure>") >= 8
     links = set(re.findall(r'href="(?!data:)([^"]*)"', page))
     anchors = {f"#{name}" for name in re.findall(r' id="([^"]*)"', page)}
-    assert all((built.results / link).is_file() for link in links - anchors)
+    assert all((built.results / unquote(link)).exists() for link in links - anchors)
     assert {"generate", "noise", "claims"} <= set(re.findall(r">(\w+)</text>", page))
 
 

@@ -6,14 +6,17 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import psutil
 import pytest
 import yaml
 
 from checkout import specgate
 from specgate.cli import main
+from specgate.cli.parser import unused_name
 from specgate.errors import UserError
 from specgate.pipeline import workspace as workspace_module
+from specgate.pipeline.commands import in_turn
 from specgate.pipeline.commented_yaml import with_values
 from specgate.pipeline.workspace import Workspace
 
@@ -102,6 +105,28 @@ def test_a_failure_takes_back_its_own_entry_and_no_other(build, config, tmp_path
     assert list(yaml.safe_load(config.read_text())["comparisons"]) == ["other"]
 
 
+def test_a_command_whose_name_was_taken_meanwhile_chooses_again(build, config, tmp_path):
+    def command():
+        workspace = Workspace(tmp_path / "out")
+        name = unused_name(["new"], workspace.config["comparisons"], "")
+        if name == "new":
+            build("new", "theirs.npy")
+        workspace.define("comparisons", name, {"x": "x.npy", "y": "ours.npy"})
+        workspace.build([])
+
+    in_turn(command)
+    entries = yaml.safe_load(config.read_text())["comparisons"]
+    assert (entries["new"]["y"], entries["new-2"]["y"]) == ("theirs.npy", "ours.npy")
+
+
+def test_an_entry_is_not_redefined_while_its_command_runs(build, config, tmp_path):
+    np.save(tmp_path / "z.npy", np.eye(9, 3))
+    other = f"'{sys.executable}' -m specgate compare z.npy z.npy --name talk --out out 2> said"
+    build("talk", "y.npy", snakemake=f"{other}; true")
+    assert f"talk; wait until process {os.getpid()} has" in (tmp_path / "said").read_text()
+    assert config.read_text() == MINE
+
+
 def test_a_write_that_fails_leaves_the_config_whole(config):
     config.write_text(before := MINE.replace("version: 1\n", ""))  # so that it has to be written
     command = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", sys.executable, "-B", "-m", "specgate"]
@@ -169,15 +194,13 @@ def crash(F):
 
 @pytest.fixture
 def audit(tmp_path):
-    import numpy as np
-
     np.save(tmp_path / "maps.npy", np.random.default_rng(0).random((4, 8, 8)))
     (tmp_path / "mine.py").write_text(STUBBORN)
     return ["audit", "maps.npy", "--out", "out", "--descriptor", "gate", "--descriptor"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stop", ["Ctrl-C", "SIGTERM"])
+@pytest.mark.parametrize("stop", ["Ctrl-C", "SIGTERM", "SIGKILL"])
 def test_nothing_that_a_stopped_command_started_stays(audit, tmp_path, stop):
     command = subprocess.Popen(
         [sys.executable, "-m", "specgate", *audit, "mine.py:hang"],
@@ -194,10 +217,10 @@ def test_nothing_that_a_stopped_command_started_stays(audit, tmp_path, stop):
     if stop == "Ctrl-C":
         os.killpg(command.pid, signal.SIGINT)
     else:
-        command.terminate()
+        command.send_signal(getattr(signal, stop))
     # Each of them holds this pipe, so it closes only when all have ended.
     assert "Traceback" not in command.communicate(timeout=60)[1]
-    assert command.returncode == (130 if stop == "Ctrl-C" else 143)
+    assert command.returncode == {"Ctrl-C": 130, "SIGTERM": 143, "SIGKILL": -9}[stop]
     alive = psutil.wait_procs(family, timeout=1)[1]
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
     assert not list(tmp_path.glob("out/.snakemake/locks/*"))

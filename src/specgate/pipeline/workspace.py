@@ -48,7 +48,7 @@ class Workspace:
         self._defaults = {"version": 1, "results_dir": ".", "base_dir": base}
         self._defined: Entries = {}
         self.config: dict[str, Any] = self._read()[1]
-        self._seen = self.config
+        self._seen = self.config  # the file's values, as this command last knew them
 
     def config_path(self, path: str | Path) -> str:
         """A path that the user typed, as the config must spell it."""
@@ -138,7 +138,8 @@ class Workspace:
             with self._locked():
                 text, config = self._read()
                 self._claim_entries(config)
-                self._write(text, _with_entries(config, self._defined))
+                self._seen = _with_entries(config, self._defined)
+                self._write(text, self._seen)
             # Snakemake would meet a full or read-only disk first, and answer with a traceback.
             with tempfile.TemporaryFile(dir=self.folder) as probe:
                 probe.write(bytes(ROOM_TO_START))

@@ -25,6 +25,7 @@ from specgate.references import is_installed
 # Each audit event that names a file, and the argument that does.
 READS = {"open": 0, "import": 1, "ctypes.dlopen": 0, "sqlite3.connect": 0}
 WRITES = {"os.rename": 1, "os.remove": 0}
+EVENTS = READS | WRITES
 # What these call is the user's choice, even if it is a library's function.
 CALLERS = ("specgate.descriptors.", "specgate.usercode")
 SYSTEM = ["/etc", "/proc", "/sys", "/usr/lib", "/usr/share"]
@@ -41,7 +42,14 @@ def watching(scratch: Path) -> Iterator[dict[Path, list[int]]]:
     started = time.time_ns()
     # Notes in a file, unlike a list, also come back from the processes that the code forks.
     with tempfile.TemporaryFile("a+b", buffering=0, dir=scratch) as notes:
-        sys.addaudithook(_Watcher(notes).hear)
+        watcher = _Watcher(notes)
+
+        def hook(event: str, arguments: tuple[Any, ...]) -> None:
+            # This is called for every `id()`, and cannot be removed again.
+            if event in EVENTS and not notes.closed and _is_for_user(sys._getframe().f_back):
+                watcher.hear(event, arguments)
+
+        sys.addaudithook(hook)
         yield found
         notes.seek(0)
         events = [json.loads(line) for line in notes.read().splitlines()]
@@ -78,12 +86,7 @@ class _Watcher:
         self._noted: set[tuple[Path, bool]] = set()
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if (event not in READS and event not in WRITES) or self._notes.closed:
-            return  # a hook cannot be removed
-        name = arguments[(READS | WRITES)[event]]
-        if not isinstance(name, str | bytes | os.PathLike) or not _is_for_user(
-            sys._getframe().f_back
-        ):
+        if not isinstance(name := arguments[EVENTS[event]], str | bytes | os.PathLike):
             return
         flags = arguments[2] if event == "open" else os.O_WRONLY if event in WRITES else os.O_RDONLY
         with suppress(OSError, ValueError):  # which the call itself is about to report

@@ -36,6 +36,8 @@ def lineage(results: Results, output: str) -> dict[str, Any]:
     def warnings(record: Record) -> list[str]:
         if record.get("ordinary"):
             now = hash_of.if_there(results.root / record["output"])
+            if now is None and record["rule"] == NO_RULE:
+                return ["it is gone"]
             return [] if now in (None, record["sha256"]) else ["it has changed since"]
         found = check_bytes(results, record["output"], hash_of)
         return [f"{found.kind}: {found.reason}"] if isinstance(found, Fault) else []

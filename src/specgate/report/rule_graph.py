@@ -62,7 +62,9 @@ def rule_links(records: Mapping[str, Record]) -> dict[str, str]:
 def _lineages(records: Mapping[str, Record]) -> dict[str, set[str]]:
     @cache
     def lineage(name: str) -> set[str]:
-        return {name}.union(*map(lineage, records[name]["inputs"]))
+        # A file that a user's code happened to open may be one that follows from it.
+        inputs = records[name]["inputs"]
+        return {name}.union(*(lineage(each) for each in inputs if inputs[each].get("rule") != ""))
 
     return {name: lineage(name) for name in records}
 
