@@ -31,6 +31,8 @@ from specgate.provenance.verdicts import judge
 engine = Engine(workflow, HOME)
 if engine.is_imported:
     settings = imported_settings(HOME, config, engine.is_module)
+    if engine.is_module:  # it has names of its own, so the importer's config stays as it is
+        config = settings.model_dump(mode="json")
 else:
     settings = load_settings(HOME, engine.configfiles, engine.overrides)
     config.update(settings.model_dump(mode="json"))

@@ -54,12 +54,13 @@ def run(
         try:
             with watching(scratch) as opened:
                 _call(Job(spec, results, inputs, unfinished, files, threads, origins, hash_of))
+                _check_written(spec, scratch)
         except (OSError, RuntimeError) as error:
             if shutil.disk_usage(scratch).free < NEARLY_FULL:  # HDF5 hides the system's reason
                 raise results.unwritable(OSError(errno.ENOSPC, "")) from error
             raise
         spec = spec.with_all_hashes(files, hash_of)
-        check_untouched(stamps | opened)
+        check_untouched(opened | stamps)
         planned = [*sources, *(results.root / name for name in origins)]
         unplanned = _unplanned(results, list(opened), planned, hash_of)
         check_untouched(opened)  # hashing may have taken a while
@@ -67,8 +68,6 @@ def run(
             hash_of.save()
         if _check_inputs(results, spec, hash_of) != origins:
             raise UserError("an input was changed while this job read it; run again")
-        if absent := [output for output in outputs if not (scratch / output).exists()]:
-            raise UserError(f"{spec.step} did not write {absent[0]}")
         digests = {output: sha256_of(scratch / output) for output in outputs}
         for output in outputs:
             put_in_place(scratch / output, results.root / output)
@@ -92,6 +91,11 @@ def _check_sources(sources: dict[Path, str], hash_of: HashCache) -> dict[Path, l
         if path.suffix == ".py":
             drop_outdated_bytecode(path)
     return stamps
+
+
+def _check_written(spec: Spec, scratch: Path) -> None:
+    if absent := [output for output in flatten(spec.outputs) if not (scratch / output).exists()]:
+        raise UserError(f"{spec.step} did not write {absent[0]}")
 
 
 def _unplanned(
