@@ -55,3 +55,11 @@ def test_figure_1_marks_rounding_only_where_there_is_some():
 
     assert bands(MAPS) == 0
     assert bands(MAPS.copy(data=F[:, :, :2] @ F[:, :2])) == 1
+
+
+def test_flat_patches_are_counted_beside_their_change():
+    patches = xr.DataArray(np.full((2, 14, 14), 80 / 255), {"map": [0, 1]}, ("map", "y", "x"))
+    patches[0] = np.eye(14)
+    data = affine.run(patches, gains=[0.5, 3], offsets=[-1, 2], centering="paper")
+    told = " ".join(findings.gain_and_offset_on_patches(data))
+    assert "over 8 cases, it moved by at most 0.5. In 1 of 2 patches" in told
