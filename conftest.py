@@ -13,10 +13,12 @@ from checkout import Checkout
 NEEDS = {
     "src/specgate/networks": "torch",
     "src/specgate/nn": "torch",
+    "src/specgate/sources/formats/dicom.py": "pydicom",
     "src/specgate/sources/formats/hdf5.py": "h5py",
     "src/specgate/sources/formats/matlab_hdf5.py": "h5py",
     "src/specgate/sources/formats/nifti.py": "nibabel",
     "src/specgate/sources/formats/pytorch.py": "torch",
+    "src/specgate/sources/formats/zarr_store.py": "zarr",
 }
 collect_ignore = [path for path, library in NEEDS.items() if not importlib.util.find_spec(library)]
 

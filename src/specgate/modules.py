@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from typing import Any
 
 from specgate.folders import imports_of
-from specgate.state import EXCLUSIVE
+from specgate.state import EXCLUSIVE, shared
 
 
 def is_module(value: object) -> bool:
@@ -30,13 +30,56 @@ def first_weight(module: Any) -> Any:
     return next((each for each in tensors if each.is_floating_point()), None)
 
 
+def moved(tensor: Any, device: Any, dtype: Any) -> Any:
+    """A contiguous copy on a device and in a dtype, where None keeps the tensor's own.
+
+    MPS has no float64, and fails or gives garbage if one step both moves and converts to it.
+    """
+    import torch
+
+    first, second = (device, dtype) if dtype == torch.float64 else (dtype, device)
+    return tensor.to(first).to(second, copy=True, memory_format=torch.contiguous_format)
+
+
+@shared
+@contextmanager
+def true_float32() -> Iterator[None]:
+    """Have float32 computed with all its 24 bits. On CUDA, convolutions keep 11 by default."""
+    import torch
+
+    backends: Any = torch.backends
+    cudnn, mkldnn = backends.cudnn, backends.mkldnn
+    operations = (backends.cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv)
+    with ExitStack() as undo:
+        # PyTorch's two older switches raise when they are read while the newer ones disagree. So
+        # they are turned too, unless the user's own settings have that effect already.
+        with suppress(RuntimeError):
+            if cudnn.allow_tf32:
+                undo.callback(setattr, cudnn, "allow_tf32", True)
+                cudnn.allow_tf32 = False
+        with suppress(RuntimeError):
+            if (level := torch.get_float32_matmul_precision()) != "highest":
+                undo.callback(
+                    setattr, mkldnn.matmul, "fp32_precision", mkldnn.matmul.fp32_precision
+                )
+                undo.callback(torch.set_float32_matmul_precision, level)
+                torch.set_float32_matmul_precision("highest")
+        # A setting that follows its parent reads as the parent's, and would stop following if that
+        # were written back. So parents come first, and only what still differs is touched.
+        for setting in (backends, cudnn, *operations, mkldnn.rnn):
+            if (before := setting.fp32_precision) != "ieee":
+                setting.fp32_precision = "ieee"
+                undo.callback(setattr, setting, "fp32_precision", before)
+        yield
+
+
 @contextmanager
 def evaluating(module: Any) -> Iterator[None]:
-    """Give this thread the module alone, in evaluation mode, and leave it as it was found.
+    """Give this thread the module alone, in evaluation mode and true float32, and then undo that.
 
     In training mode it would drop units at random, and learn the statistics of our pictures.
     """
-    with EXCLUSIVE, imports_of(module):
+    with EXCLUSIVE, imports_of(module), true_float32():
         modes = {layer: layer.training for layer in module.modules()}
         if any(modes.values()):
             module.eval()

@@ -61,7 +61,7 @@ def as_array(values: Any) -> NDArray[Any]:
         return _pixels(values)
     if not is_tensor(values):
         return np.asarray(values)
-    tensor = values.detach().cpu()
+    tensor = (values.dequantize() if values.is_quantized else values).detach().cpu()
     name = str(tensor.dtype).removeprefix("torch.")
     if name.startswith(("bfloat", "float8")):
         import ml_dtypes

@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -44,27 +45,39 @@ def test_a_folder_counts_by_its_configuration_and_weights(tmp_path):
         planning.folder_files(tmp_path)
     (tmp_path / "config.json").touch()
     assert list(planning.folder_files(tmp_path)) == ["config.json", "model.safetensors"]
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts" / "1.safetensors").touch()
+    (tmp_path / "a.index.json").write_text('{"weight_map": {"w": "parts/1.safetensors"}}')
+    assert "parts/1.safetensors" in planning.folder_files(tmp_path)
 
 
 @pytest.mark.slow
 def test_the_revision_follows_the_hub_and_then_the_cache(tmp_path):
     pytest.importorskip("huggingface_hub")
     commits = {"main": "a" * 40, "v1": "1" * 40}
+    busy = [503]
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
             revision = self.path.split("/")[-2]
-            self.send_response(200)
+            if "/gated/" in self.path:
+                self.send_response(401)
+                self.send_header("X-Error-Code", "GatedRepo")
+                self.send_header("X-Error-Message", "Access is restricted. " * 8 + "Please log in.")
+                return self.end_headers()
+            if "/slow/" in self.path and self.command == "HEAD":
+                time.sleep(planning.HUB_SECONDS + 1)
+            self.send_response(busy.pop() if "/busy/" in self.path and busy else 200)
             self.send_header("X-Repo-Commit", commits.get(revision, revision))
             self.send_header("ETag", '"the-same-config"')
             self.send_header("Content-Length", "2")
-            self.end_headers()
+            return self.end_headers()
 
         def do_GET(self):
             self.do_HEAD()
             self.wfile.write(b"{}")
 
-    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path)}
 
@@ -77,8 +90,12 @@ def test_the_revision_follows_the_hub_and_then_the_cache(tmp_path):
         assert pinned("lab/net", HF_HUB_OFFLINE="1") == "lab/net@" + "a" * 40
         assert pinned("lab/net") == "lab/net@" + "b" * 40
         assert pinned("lab/net@v1") == "lab/net@" + "1" * 40
+        assert pinned("lab/slow") == "lab/slow@" + "b" * 40
+        assert pinned("lab/busy") == "lab/busy@" + "b" * 40
+        assert not busy
+        assert "Please log in." in pinned("lab/gated")
         server.RequestHandlerClass = lambda request, *_: request.close()  # the line goes dead
         assert pinned("lab/net") == "lab/net@" + "b" * 40
         assert pinned("lab/other@" + "c" * 40) == "lab/other@" + "c" * 40
-        assert "cannot load the model 'lab/other'" in pinned("lab/other")
+        assert "cannot load the model 'lab/other'" in pinned("lab/other", HF_HUB_OFFLINE="1")
         server.shutdown()

@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+import specgate
 from specgate.errors import UserError
+from specgate.readout import compare
 from specgate.sources.arrays import open_array, open_arrays
 
 VALUES = np.arange(24).reshape(4, 6) * 3 % 23 + 1
@@ -113,3 +115,37 @@ def test_a_group_inherits_its_labels(path):
     root = xr.Dataset(coords={"stimulus": list(NAMES)})
     xr.DataTree.from_dict({"/": root, "early": layer}).to_netcdf(path)
     assert open_array(path).labels == NAMES
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    ("mode", "digits"), [("BitGroom", 3), ("GranularBitRound", 3), ("BitRound", 9)]
+)
+def test_significant_digits_count_as_rounding(path, dtype, mode, digits):
+    rng = np.random.default_rng(0)
+    exact = (rng.standard_normal((500, 6)) * 10.0 ** np.arange(-3, 3)).astype(dtype)
+    with netCDF4.Dataset(path, "w") as file:
+        file.createDimension("y", 500)
+        file.createDimension("x", 6)
+        options = {"significant_digits": digits, "quantize_mode": mode}
+        file.createVariable("v", dtype, ("y", "x"), **options)[:] = exact
+    array = open_array(path)
+    shares = abs(array.read().astype(float) - exact) / np.asarray(array.rounding)
+    assert 0.6 < shares.max() <= 1
+    assert not compare(exact, array.representation()).distinguishable
+    assert compare(
+        exact * (1 + 0.05 * rng.random(exact.shape)), array.representation()
+    ).distinguishable
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_white_is_a_value_unless_the_file_says_otherwise(path, dtype):
+    white = np.iinfo(dtype).max
+    picture = np.where(HOLES, white, VALUES).astype(dtype)
+    xr.Dataset({"v": (("y", "x"), picture)}).to_netcdf(path)
+    np.testing.assert_array_equal(open_array(path).read(), picture, strict=True)
+    assert f"any {white} is read as a value" in repr(specgate.audit(path, ["mean"], ["flip"]))
+    write(path, dtype, picture, fill=white)
+    np.testing.assert_array_equal(open_array(path).read(), np.where(HOLES, np.nan, VALUES))
+    write(path, dtype, picture, scale_factor=0.5)
+    assert f"may mask any {white}" in open_array(path).notes[0]

@@ -1,5 +1,7 @@
 """A TIFF file gives the picture that was put into it, whatever its tags make of the samples."""
 
+import logging
+
 import cv2
 import numpy as np
 import pytest
@@ -144,15 +146,20 @@ def test_jpeg_with_subsampled_chroma(through, path):
     assert np.array_equal(found.maps, [np.asarray(Image.open(path).convert("RGB")) / 255])
 
 
-def test_colour_planes_in_jpeg(through, path):
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_colour_planes_in_jpeg(through, path, orientation):
     options = {"planarconfig": "separate", "compression": "jpeg", "photometric": "minisblack"}
-    planes = through(np.moveaxis(RGB, -1, 0), **options).maps
+    planes = through(
+        np.moveaxis(RGB, -1, 0), extratags=[(274, "H", 1, orientation)], **options
+    ).maps
     with tifffile.TiffFile(path, mode="r+") as file:
         # GDAL writes such files. tifffile does not, so its bands are declared to be colours.
         file.pages[0].tags["PhotometricInterpretation"].overwrite(2)
         file.filehandle.seek(file.pages[0].tags["ExtraSamples"].offset)
         file.filehandle.write(b"\xff\xff")  # which makes it a private tag
-    np.testing.assert_allclose(np.dstack(planes), RGB / 255, atol=0.05)
+    (photo := PHOTO.copy()).getexif()[274] = orientation
+    expected = np.asarray(ImageOps.exif_transpose(photo))
+    np.testing.assert_allclose(np.dstack(planes), expected / 255, atol=0.05)
     assert np.array_equal(images.decode(path, "a.tif")[0] / 255, np.dstack(planes))
 
 
@@ -334,6 +341,21 @@ def test_a_stack_that_is_cut_off_gives_no_part(path, options, kept):
     content = path.read_bytes()
     path.write_bytes(content[: int(kept * len(content))])
     assert images.decode(path, "a.tif") == []
+
+
+@pytest.mark.parametrize("compression", [None, "lzw", "packbits", "zlib", "zstd"])
+@pytest.mark.parametrize("parts", [{"rowsperstrip": 8}, {"tile": (16, 16)}], ids=str)
+def test_a_short_strip_or_tile_is_not_padded(path, monkeypatch, compression, parts):
+    monkeypatch.setattr(logging.getLogger("tifffile"), "disabled", True)
+    tifffile.imwrite(path, RGB, compression=compression, **parts)
+    content = path.read_bytes()
+    with tifffile.TiffFile(path, mode="r+") as file:
+        counts = file.pages[0].tags["TileByteCounts" if "tile" in parts else "StripByteCounts"]
+        counts.overwrite([counts.value[0] // 3 - 1, *counts.value[1:]])
+    assert images.decode(path, "a.tif") == []
+    path.write_bytes(content[:-100])
+    assert images.decode(path, "a.tif") == []
+    assert logging.getLogger("tifffile").disabled
 
 
 def test_valid_files_that_are_not_read_are_not_called_broken(through, collect, path):

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 import torch
+from torch.nn.utils.parametrize import is_parametrized
 
 from specgate.networks.hooks import first_tensor, modules_by_name, watch
 
@@ -85,5 +86,8 @@ def _is_within(name: str, parent: str) -> bool:
 
 
 def _has_matrix(module: torch.nn.Module) -> bool:
+    # Neither a quantized weight nor a computed one is among the layer's parameters.
+    if hasattr(module, "_packed_params") or is_parametrized(module, "weight"):
+        return True
     own = module.named_parameters(recurse=False)
     return any("weight" in name and weight.ndim >= 2 for name, weight in own)

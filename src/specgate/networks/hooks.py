@@ -10,6 +10,7 @@ import torch
 
 from specgate.errors import UserError, describe_error
 from specgate.modules import evaluating
+from specgate.networks.wrappers import uncompiled, uncompiled_name
 
 Watcher = Callable[[str, Any], None]  # gets a layer's name and its output
 
@@ -19,9 +20,13 @@ class Enough(BaseException):
 
 
 def modules_by_name(model: torch.nn.Module) -> dict[str, torch.nn.Module]:
-    """Those of an image tower also go by the names that they have in the tower alone."""
+    """They also go by the names that they have with no wrapper, and in an image tower alone."""
     modules = dict(model.named_modules(remove_duplicate=False))
-    return {name.removeprefix("vision_model."): each for name, each in modules.items()} | modules
+    plain = {
+        uncompiled_name(name).removeprefix("module.").removeprefix("vision_model."): each
+        for name, each in modules.items()
+    }
+    return plain | modules
 
 
 def module_name(layer: str) -> str:
@@ -51,7 +56,7 @@ def watch(
         for name in dict.fromkeys(map(module_name, layers)):
             hooks.enter_context(modules[name].register_forward_hook(partial(hook, name)))
         try:
-            with suppress(Enough):
+            with uncompiled(), suppress(Enough):
                 model(inputs.clone())  # a first layer, too, may work in place
         except UserError:
             raise
@@ -64,9 +69,11 @@ def watch(
 
 
 def first_tensor(output: Any) -> torch.Tensor | None:
-    """A layer that returns several things puts its activations first."""
+    """A layer that returns several things puts its activations first. Integer codes are decoded."""
     if isinstance(output, Mapping):
         output = list(output.values())
     if isinstance(output, tuple | list) and output:
         return first_tensor(output[0])
-    return output if isinstance(output, torch.Tensor) else None
+    if not isinstance(output, torch.Tensor):
+        return None
+    return output.dequantize() if output.is_quantized else output

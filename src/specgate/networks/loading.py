@@ -1,6 +1,5 @@
 """From whatever names a model to a `Network`."""
 
-import copy
 import os
 from collections.abc import Mapping
 from functools import partial
@@ -19,8 +18,10 @@ from specgate.networks.inspection import Stated
 from specgate.networks.network import Network
 from specgate.networks.preprocessing import Preprocess, Preprocessing
 from specgate.networks.weights import load_weights
+from specgate.networks.wrappers import copy_of, named_as_wrapped, require_layers, unwrapped
 from specgate.provenance.needs import Files, in_role
 from specgate.references import is_code, parse_reference, with_place
+from specgate.sources.formats.names import split_source
 from specgate.state import EXCLUSIVE, silenced
 
 Model = torch.nn.Module | Network | str | os.PathLike[str]
@@ -38,7 +39,8 @@ def load(
     """A model that is ready for many calls. The arguments are those of `specgate.features`.
 
     `FILE.py:FUNCTION` returns a module, or a module and its preprocessing.
-    `weights` is the file of its state_dict, and `files` is as in `usercode.load`.
+    `weights` is the file of its state_dict, or `FILE:KEY` for one of several in a checkpoint.
+    `files` is as in `usercode.load`.
     """
     if isinstance(model, Network):
         if any(each is not None for each in (weights, preprocess, layout, device)):
@@ -47,35 +49,35 @@ def load(
             )
         return model
     place = _device(device)
+    require_layers(model)
     name, commit, own = "", None, None
+    notes: list[str] = []
     if isinstance(model, str) and is_code(model) and not Path(model).is_dir():
-        module, own = _build(model, files)
+        given, own = _build(model, files)
         name = with_place(model, Path(parse_reference(model).where).name)
-        if weights is not None:
-            load_weights(module, Path(weights))
-    elif weights is not None:
-        raise UserError("a file of weights goes with a model given as FILE.py:FUNCTION")
     elif isinstance(model, str | os.PathLike):
-        module, name, commit = _pretrained(model)
-    elif isinstance(model, torch.nn.Module):
-        module = model
-    else:
+        given, name, commit = _pretrained(model, notes)
+    elif not isinstance(model, torch.nn.Module):
         raise UserError(
             f"a model is a torch module, a name or a folder, not {type(model).__name__}"
         )
+    elif weights is not None:
+        raise UserError("a file of weights goes with FILE.py:FUNCTION, a folder or a model's name")
+    else:
+        given = model
 
-    module = getattr(module, "_orig_mod", module)  # hooks do not reach into compiled code
-    if any(isinstance(each, torch.jit.ScriptModule) for each in module.modules()):
-        raise UserError(
-            "the layers of a TorchScript model cannot be watched; give the plain module"
-        )
-    steps = preprocess or own or _preprocessing(module, name, commit)
+    module, wrappers = unwrapped(given)
+    if weights is not None:
+        notes = load_weights(module, *split_source(weights))
+    doubts: list[str] = []
+    steps = preprocess or own or _preprocessing(module, name, commit, doubts)
     tower = pretrained.for_images(module)
     if place and any(each.device != place for each in chain(tower.parameters(), tower.buffers())):
-        tower = (copy.deepcopy(tower) if module is model else tower).to(place)
-    share_imports(module, tower)
-    preprocessing = Preprocessing(steps, input_channels(tower) or 3, for_tensors=bool(preprocess))
-    return Network(tower, preprocessing, layout, place, name, commit)
+        tower = (copy_of(tower) if given is model else tower).to(place)
+    name, tower = name or type(tower).__name__, named_as_wrapped(tower, wrappers)
+    share_imports(given, tower)
+    preprocessing = Preprocessing(steps, input_channels(tower) or 3, bool(preprocess), doubts)
+    return Network(tower, preprocessing, layout, place, name, commit, notes)
 
 
 def load_planned(
@@ -84,9 +86,10 @@ def load_planned(
     """In a job, the model that `planning.plan_model` has planned."""
     torch.set_num_threads(1)  # so that no bit depends on the number of cores
     own = in_role("model", files)
+    weights = (path.parent / label for label, path in in_role("weights", files).items())
     return load(
         own["config.json"].parent if "config.json" in own else model,
-        weights=next(iter(in_role("weights", files).values()), None),
+        weights=next(weights, None),
         layout=layout,
         device=device,
         files=own,
@@ -112,17 +115,20 @@ def _build(
             raise UserError(f"{reference} is a model already, and so takes no arguments")
         try:
             with imports_of(found), silenced():
-                built = copy.deepcopy(found) if isinstance(found, torch.nn.Module) else found()
+                built = copy_of(found) if isinstance(found, torch.nn.Module) else found()
         except (Exception, SystemExit) as error:
             raise UserError(f"{reference} raised {describe_error(error)}") from error
     module, preprocess = built if isinstance(built, tuple) and len(built) == 2 else (built, None)
+    require_layers(module)
     if not isinstance(module, torch.nn.Module):
         raise UserError(f"{reference} should return a torch module, not {type(module).__name__}")
     share_imports(found, module)
     return module.eval(), preprocess
 
 
-def _pretrained(model: str | os.PathLike[str]) -> tuple[torch.nn.Module, str, str | None]:
+def _pretrained(
+    model: str | os.PathLike[str], notes: list[str]
+) -> tuple[torch.nn.Module, str, str | None]:
     path = Path(model).expanduser()
     planning.require_libraries(path)
     name = path.resolve().name if path.is_dir() else os.fspath(model)
@@ -130,7 +136,7 @@ def _pretrained(model: str | os.PathLike[str]) -> tuple[torch.nn.Module, str, st
         with EXCLUSIVE, torch.random.fork_rng([]):  # the weights start out random
             if path.is_dir():
                 planning.folder_files(path)
-                return pretrained.from_folder(path), name, None
+                return pretrained.from_folder(path, notes), name, None
             if path.is_file() or not isinstance(model, str):
                 raise NotADirectoryError("it is not a folder")
             repository, _, commit = planning.pin_revision(model).partition("@")
@@ -141,17 +147,21 @@ def _pretrained(model: str | os.PathLike[str]) -> tuple[torch.nn.Module, str, st
         raise planning.cannot_load(name, error) from error
 
 
-def _preprocessing(module: torch.nn.Module, name: str, commit: str | None) -> Preprocess | None:
+def _preprocessing(
+    module: torch.nn.Module, name: str, commit: str | None, doubts: list[str]
+) -> Preprocess | None:
     """Without its preprocessing a model can still take tensors, so an error waits for an image."""
     try:
-        return pretrained.own_preprocessing(module, commit)
+        return pretrained.own_preprocessing(module, commit, doubts)
+    except UserError as error:
+        problem = str(error)
     except Exception as error:
-        reason = describe_error(error)
+        problem = (
+            f"cannot load the preprocessing of {name or 'the model'}; put its "
+            f"preprocessor_config.json with it, or give `preprocess` ({describe_error(error)})"
+        )
 
     def missing(image: object) -> None:
-        raise UserError(
-            f"cannot load the preprocessing of {name or 'the model'}; put its "
-            f"preprocessor_config.json with it, or give `preprocess` ({reason})"
-        )
+        raise UserError(problem)
 
     return missing

@@ -1,6 +1,5 @@
 """A loaded model, which turns batches of images into the maps of its layers."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
@@ -11,11 +10,12 @@ import torch
 
 from specgate.errors import UserError
 from specgate.folders import imports_of
-from specgate.modules import first_weight
+from specgate.modules import first_weight, moved
 from specgate.networks import blocks
 from specgate.networks.hooks import Enough, module_name, modules_by_name, watch
 from specgate.networks.inspection import Reader, Stated, inspect_layers
 from specgate.networks.preprocessing import Preprocessing, Ranges, require_finite
+from specgate.networks.weights import sha256_of_weights
 from specgate.numeric import Maps
 from specgate.sources.inputs import ImageLike, ImagesLike, each_image
 
@@ -37,8 +37,9 @@ class Network:
         device: torch.device | None = None,
         name: str = "",
         revision: str | None = None,
+        notes: Sequence[str] = (),
     ) -> None:
-        self.module, self.revision = module, revision
+        self.module, self.revision, self._notes = module, revision, notes
         self.name = name or type(module).__name__
         self._layout = layout
         weight = first_weight(module)
@@ -107,18 +108,14 @@ class Network:
 
     @cached_property
     def weights_sha256(self) -> str:
-        digest = hashlib.sha256()
-        for tensor in self.module.state_dict().values():
-            if isinstance(tensor, torch.Tensor):
-                digest.update(tensor.cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)
-        return digest.hexdigest()
+        return sha256_of_weights(self.module)
 
     @property
     def notes(self) -> list[str]:
         """Sentences for a report, on where the values come from."""
         revision = f"revision {self.revision[:12]}, " if self.revision else ""
         weights = f"weights' SHA-256 {self.weights_sha256[:12]}…"
-        notes = [f"The maps are from the model {self.name} ({revision}{weights})."]
+        notes = [f"The maps are from the model {self.name} ({revision}{weights}).", *self._notes]
         if self._preprocessing.steps is None:
             notes.append("It has no preprocessing: images go in at their size, with white at 1.")
         return notes
@@ -126,7 +123,8 @@ class Network:
     @property
     def warnings(self) -> list[str]:
         """Sentences for a report, on what may be amiss with the images and layers so far."""
-        return list(dict.fromkeys([*self._ranges.warnings(), *self._warnings]))
+        doubts = self._preprocessing.doubts if self._ranges.has_images else []
+        return list(dict.fromkeys([*doubts, *self._ranges.warnings(), *self._warnings]))
 
     def clear_warnings(self) -> None:
         self._ranges = Ranges()
@@ -168,7 +166,7 @@ class Network:
         if x.ndim != 3:
             raise UserError(f"the preprocessing should give (C, H, W), not {tuple(x.shape)}")
         # A copy, since a caller's generator may fill one buffer again and again.
-        return x.to(self._device, self._dtype if x.is_floating_point() else None, copy=True)
+        return moved(x, self._device, self._dtype if x.is_floating_point() else None)
 
     def _main_blocks(self, inputs: torch.Tensor, pool: str | None) -> list[str]:
         names = blocks.main_blocks(self.module, blocks.spatial_layers(self.module, inputs))
@@ -276,5 +274,5 @@ def pooled(reader: Reader, output: Any, pool: str | None, count: int) -> Maps:
         values = values.mean(positions, dtype=dtype)
     elif pool == "max" and positions:
         values = values.amax(positions)
-    values = values.to("cpu", dtype, copy=True, memory_format=torch.contiguous_format)
+    values = moved(values, "cpu", dtype)
     return (values.flatten(1) if pool else values).numpy()

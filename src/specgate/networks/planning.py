@@ -1,16 +1,27 @@
 """What can be known of a model without loading it: its libraries, its files and its revision."""
 
+import json
 import re
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from specgate.errors import UserError
 from specgate.provenance.needs import Needs, plan_code
 from specgate.references import is_code
 from specgate.settings import Settings
+from specgate.sources.formats.names import split_source
 
-MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".pth", ".pt")
-HUB_SECONDS = 3  # to wait for the hub, before the cache answers in its place
+TRANSFORMERS_SUFFIXES = (".json", ".safetensors", ".bin")
+# Of the weights in a folder, timm takes the first that matches, in this order.
+TIMM_WEIGHTS = (
+    *("model.safetensors", "pytorch_model.bin", "pytorch_model.pth", "model.pth"),
+    *("open_clip_model.safetensors", "open_clip_pytorch_model.safetensors"),
+    *("open_clip_pytorch_model.bin", "open_clip_pytorch_model.pth"),
+    *("*.safetensors", "*.pth", "*.pth.tar", "*.bin"),
+)
+HUB_SECONDS = 3  # to wait for the hub, if the cache can answer in its place
+LONGEST_REASON = 700  # the hub's advice, such as to log in, comes at the end of its messages
 
 
 def plan_model(model: str, weights: str | None, settings: Settings) -> Needs:
@@ -25,9 +36,10 @@ def plan_model(model: str, weights: str | None, settings: Settings) -> Needs:
         model = pin_revision(model)
     needs = needs.as_role("model") | Needs({"model": model})
     if weights:
-        if not (file := settings.locate(weights)).is_file():
+        file, key = split_source(settings.locate(weights))
+        if not file.is_file():
             raise UserError(f"the file of weights {weights!r} does not exist")
-        needs |= Needs(files={file.name: file}).as_role("weights")
+        needs |= Needs(files={f"{file.name}:{key}" if key else file.name: file}).as_role("weights")
     return needs
 
 
@@ -49,12 +61,28 @@ def require_libraries(model: object) -> None:
 
 
 def folder_files(folder: Path) -> dict[str, Path]:
-    """The configuration and the weights in a model's folder, by name."""
-    paths = [path for path in sorted(folder.iterdir()) if path.suffix in MODEL_SUFFIXES]
-    files = {path.name: path for path in paths if path.is_file()}
-    if "config.json" not in files:
+    """The configuration and the weights that are loaded from a model's folder, by name."""
+    if not (config := folder / "config.json").is_file():
         raise UserError(f"the model's folder {folder.resolve().name!r} has no config.json")
-    return files
+    if is_timms(config):
+        names = [config.name, *(path.name for path in timm_checkpoints(folder)[:1])]
+    else:
+        names = [path.name for path in folder.iterdir() if path.suffix in TRANSFORMERS_SUFFIXES]
+        # The configuration and an index of shards may also name files in subfolders.
+        names += filter(None, [_json(config).get("transformers_weights")])
+        for index in [name for name in names if name.endswith(".index.json")]:
+            names += _json(folder / index).get("weight_map", {}).values()
+    return {name: folder / name for name in sorted({*names}) if (folder / name).is_file()}
+
+
+def is_timms(config: Path) -> bool:
+    return "architecture" in _json(config)
+
+
+def timm_checkpoints(folder: Path) -> list[Path]:
+    """The files of weights in a folder, with the one that timm takes first."""
+    found = (path for pattern in TIMM_WEIGHTS for path in sorted(folder.glob(pattern)))
+    return list(dict.fromkeys(found))
 
 
 def pin_revision(name: str) -> str:
@@ -74,28 +102,35 @@ def pin_revision(name: str) -> str:
 
 
 def cannot_load(name: str, error: Exception) -> UserError:
-    reason = " ".join(str(error).split())[:200]
+    reason = " ".join(str(error).split())[:LONGEST_REASON]
     return UserError(
         f"cannot load the model {name!r}; give a name such as timm/resnet18.a1_in1k, a folder with "
         f"config.json and the weights, or FILE.py:FUNCTION ({type(error).__name__}: {reason})"
     )
 
 
+def _json(path: Path) -> dict[str, Any]:
+    """Nothing if the file is damaged, which its library will say when it loads the model."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return {}
+
+
 def _commit(repository: str, revision: str) -> str:
     import huggingface_hub as hub
 
-    url = hub.hf_hub_url(repository, "config.json", revision=revision)
     cached = hub.try_to_load_from_cache(repository, "config.json", revision=revision)
-    known = Path(cached).parent.name if isinstance(cached, str) else None
-    try:
-        current = hub.get_hf_file_metadata(url, timeout=HUB_SECONDS).commit_hash
-    except Exception:
-        if known is None:
-            raise
-        return known
-    if known and current == known:
-        return known
-    # The download also notes the commit in the cache, for a later run without the hub.
+    if isinstance(cached, str):
+        known = Path(cached).parent.name
+        url = hub.hf_hub_url(repository, "config.json", revision=revision)
+        try:
+            if hub.get_hf_file_metadata(url, timeout=HUB_SECONDS).commit_hash == known:
+                return known
+        except Exception:
+            return known
+    # The client waits and tries again as it sees fit.
+    # It also notes the commit in the cache, for a later run without the hub.
     return Path(hub.hf_hub_download(repository, "config.json", revision=revision)).parent.name
 
 

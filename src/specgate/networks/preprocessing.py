@@ -5,7 +5,7 @@ what has been transformed, so any other image goes through the same steps as a f
 """
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,6 +30,7 @@ class Preprocessing:
     steps: Preprocess | None  # a function, torchvision's transforms or a processor of transformers
     channels: int = 3  # that the model takes
     for_tensors: bool = False  # a tensor skips the model's own steps, but not the caller's
+    doubts: Sequence[str] = ()  # sentences on why these may not be the steps that the model expects
 
     def __call__(self, image: Maps | torch.Tensor) -> torch.Tensor:
         """A (y, x, 1 or 3) image as a (channel, y, x) input."""
@@ -145,6 +146,10 @@ class Ranges:
     def __init__(self) -> None:
         self._extremes: dict[np.dtype[Any], tuple[float, float]] = {}
         self.farthest_input = 0.0  # of the tensors that skipped a known preprocessing
+
+    @property
+    def has_images(self) -> bool:
+        return bool(self._extremes)
 
     def add(self, image: Maps) -> None:
         low, high = self._extremes.get(image.dtype, (np.inf, -np.inf))

@@ -3,7 +3,6 @@
 Neither library is allowed to run code that comes with a model.
 """
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,25 +13,47 @@ import torch
 
 from specgate.errors import UserError
 from specgate.modules import input_channels
+from specgate.networks.planning import is_timms, timm_checkpoints
 from specgate.networks.preprocessing import Preprocess
-from specgate.state import shared
+from specgate.networks.weights import read_checkpoint
+from specgate.state import EXCLUSIVE, shared
+
+TIMM_AVERAGES = (
+    "state_dict_ema",
+    "model_ema",
+)  # which timm prefers to a checkpoint's other weights
 
 
-def from_folder(folder: Path) -> torch.nn.Module:
-    if _is_timms(folder / "config.json"):
-        return _from_timm(f"local-dir:{folder}")
-    return _from_transformers(str(folder), None)
+def from_folder(folder: Path, notes: list[str]) -> torch.nn.Module:
+    if not is_timms(folder / "config.json"):
+        return _from_transformers(str(folder), None)
+    if not (files := timm_checkpoints(folder)):
+        raise FileNotFoundError("it holds no weights")
+    file, checkpoint = files[0], read_checkpoint(files[0])
+    averaged = next((key for key in TIMM_AVERAGES if checkpoint.get(key) is not None), None)
+    if averaged:
+        plain = "state_dict" if "state_dict" in checkpoint else "model"
+        notes.append(
+            f"Its weights are the averaged ones, {file.name}:{averaged}, which timm prefers. "
+            f"For the others, give {file.name}:{plain} as the weights."
+        )
+    elif files[1:]:
+        notes.append(f"Its weights are {file.name}. For another file, give that as the weights.")
+    # The file is named, so that what timm loads is what the plan has tracked.
+    return _from_timm(f"local-dir:{folder}", source="", file=str(file), custom_load=False)
 
 
 def from_hub(repository: str, commit: str) -> torch.nn.Module:
     from huggingface_hub import hf_hub_download
 
-    if _is_timms(Path(hf_hub_download(repository, "config.json", revision=commit))):
+    if is_timms(Path(hf_hub_download(repository, "config.json", revision=commit))):
         return _from_timm(f"hf-hub:{repository}@{commit}")
     return _from_transformers(repository, commit)
 
 
-def own_preprocessing(module: torch.nn.Module, commit: str | None = None) -> Preprocess | None:
+def own_preprocessing(
+    module: torch.nn.Module, commit: str | None, doubts: list[str]
+) -> Preprocess | None:
     """The preprocessing that a model of timm or transformers names. Any other has none."""
     if getattr(module, "pretrained_cfg", None):
         import timm
@@ -47,12 +68,66 @@ def own_preprocessing(module: torch.nn.Module, commit: str | None = None) -> Pre
             config |= {key: [fmean(config[key])] for key in ("mean", "std")}
         return data.create_transform(**config)
     if name := getattr(module, "name_or_path", ""):
-        commit = commit or getattr(getattr(module, "config", None), "_commit_hash", None)
-        with _transformers() as library:
-            return library.AutoImageProcessor.from_pretrained(
-                name, revision=commit, trust_remote_code=False
+        if commit or Path(name).is_dir():
+            return _processor(name, commit)
+        return _processor_by_cache(module, name, doubts)
+    for name, part in module.named_modules():
+        if getattr(part, "pretrained_cfg", None) or getattr(part, "name_or_path", ""):
+            doubts.append(
+                f"The model's part {name!r} has a preprocessing of its own, which is not applied. "
+                "Unless the model does that itself, give it as `preprocess`."
             )
+            break
     return None
+
+
+def _processor(name: str, commit: str | None) -> Any:
+    with _transformers() as library:
+        return library.AutoImageProcessor.from_pretrained(
+            name, revision=commit, trust_remote_code=False
+        )
+
+
+def _processor_by_cache(module: torch.nn.Module, name: str, doubts: list[str]) -> Any:
+    """A module does not record its revision, but loading it has left that in the hub's cache."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    snapshots = Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots")
+    commits = sorted(config.parent.name for config in snapshots.glob("*/config.json"))
+    if not commits:
+        doubts.append(
+            f"The revision of {name} is not known, so it gets the preprocessing of the newest. "
+            "For another, give `preprocess`."
+        )
+        return _processor(name, None)
+    processors = {commit: _processor(name, commit) for commit in commits}
+
+    def agree(commits: list[str]) -> bool:
+        return len({processors[commit].to_json_string() for commit in commits}) == 1
+
+    if not agree(commits):
+        commits = [commit for commit in commits if _has_weights_of(module, snapshots / commit)]
+    if not agree(commits):
+        raise UserError(
+            f"the revisions of {name} differ in their preprocessing, and the module does not say "
+            f"which it is; give `preprocess`, or the model as {name}@REVISION"
+        )
+    return processors[commits[0]]
+
+
+def _has_weights_of(module: Any, snapshot: Path) -> bool:
+    """Most of them, since a head may have been replaced."""
+    try:
+        with EXCLUSIVE, torch.random.fork_rng([]), _transformers():
+            saved = type(module).from_pretrained(snapshot).state_dict()
+    except OSError:  # only its configuration was ever fetched
+        return False
+    same = [
+        name in saved and torch.equal(weight.cpu(), saved[name].to(weight.dtype))
+        for name, weight in module.named_parameters()
+        if weight.ndim > 1
+    ]
+    return sum(same) > len(same) / 2
 
 
 class ImageTower(torch.nn.Module):
@@ -75,14 +150,10 @@ def for_images(module: torch.nn.Module) -> torch.nn.Module:
     return ImageTower(module) if has_text and hasattr(module, "vision_model") else module
 
 
-def _is_timms(config: Path) -> bool:
-    return "architecture" in json.loads(config.read_bytes())
-
-
-def _from_timm(name: str) -> torch.nn.Module:
+def _from_timm(name: str, **overlay: Any) -> torch.nn.Module:
     import timm
 
-    return timm.create_model(name, pretrained=True).eval()
+    return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay).eval()
 
 
 def _from_transformers(name: str, commit: str | None) -> torch.nn.Module:

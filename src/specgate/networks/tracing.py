@@ -13,10 +13,11 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 SPATIAL = """conv2d conv_transpose2d avg_pool2d max_pool2d adaptive_avg_pool2d adaptive_max_pool2d
-    interpolate pad batch_norm group_norm instance_norm local_response_norm"""
+    interpolate pad batch_norm group_norm instance_norm local_response_norm conv2d_relu
+    batch_norm2d batch_norm2d_relu"""
 POINTWISE = """add sub mul div truediv rsub neg abs pow square sqrt exp log clamp clip relu relu6
     leaky_relu prelu elu selu gelu silu mish sigmoid tanh softplus hardtanh hardswish hardsigmoid
-    dropout dropout2d clone contiguous detach float to"""
+    dropout dropout2d clone contiguous detach float to quantize_per_tensor dequantize add_relu"""
 KEEP_POSITIONS = frozenset([*SPATIAL.split(), *POINTWISE.split(), "cat"])
 MOVING_IN_PLACE = frozenset(["__setitem__", "copy_", "transpose_", "swapaxes_", "scatter_"])
 

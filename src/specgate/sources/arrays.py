@@ -12,6 +12,7 @@ from specgate.sources.formats.names import (
     SUFFIXES,
     TABLE_SUFFIXES,
     is_file,
+    is_store,
     split_source,
     suffix_of,
 )
@@ -60,6 +61,13 @@ def _torch_arrays(path: Path) -> list[StoredArray]:
     return torch_arrays(path)
 
 
+def _zarr_arrays(path: Path) -> list[StoredArray]:
+    require("zarr", path, "formats")
+    from specgate.sources.formats.zarr_store import zarr_arrays
+
+    return zarr_arrays(path)
+
+
 BINARY_FORMATS = {
     ".npy": npy_arrays,
     ".npz": npz_arrays,
@@ -73,6 +81,7 @@ BINARY_FORMATS = {
     ".nii.gz": _nifti_arrays,
     ".pt": _torch_arrays,
     ".pth": _torch_arrays,
+    ".zarr": _zarr_arrays,
 }
 
 
@@ -132,8 +141,8 @@ def open_arrays(source: str | os.PathLike[str], **table: Unpack[TableOptions]) -
 def list_arrays(path: str | os.PathLike[str], **table: Unpack[TableOptions]) -> list[StoredArray]:
     """Every array of a file with its shape and dtype, in the order of saving or else of names."""
     path = Path(path)
-    suffix = suffix_of(path)
-    if not is_file(path):
+    suffix = ".zarr" if is_store(path) else suffix_of(path)
+    if not (is_file(path) or is_store(path)):
         cause = "is a folder" if os.path.isdir(path) else "does not exist"  # noqa: PTH112
         raise UserError(f"{path} {cause}; give the path of a file")
     if suffix not in SUFFIXES:
@@ -142,7 +151,7 @@ def list_arrays(path: str | os.PathLike[str], **table: Unpack[TableOptions]) -> 
         known = ", ".join(BINARY_SUFFIXES + TABLE_SUFFIXES)
         raise UserError(f"{path} {cause}; save it as one of {known}")
     with reading(path):
-        if path.stat().st_size == 0:
+        if is_file(path) and path.stat().st_size == 0:
             raise UserError(f"{path} is empty; save or copy it again")
         if suffix in BINARY_FORMATS:
             return with_labels(BINARY_FORMATS[suffix](path))

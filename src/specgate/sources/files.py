@@ -1,21 +1,26 @@
 """A user's image and array files as batches of maps. A layout such as NCHW names the axes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from math import prod
 from pathlib import Path
 
 import numpy as np
 
 from specgate.errors import UserError
+from specgate.numeric import Maps
 from specgate.progress import progress
 from specgate.sources.arrays import open_arrays
 from specgate.sources.batch import Batch
-from specgate.sources.formats.stored import StoredArray
+from specgate.sources.formats.names import ZARR_METADATA
+from specgate.sources.formats.stored import MAX_VALUES, StoredArray, reading
 from specgate.sources.images import image_batches
 from specgate.sources.limits import MAX_ARRAY_VALUES, MAX_MAPS, MAX_PIXELS
 from specgate.sources.sample import in_patches
 
 SLICE_VALUES = 2**22
+BLOCK_VALUES = 2**25  # larger, since a chunk is unpacked again for each block that cuts it
+MOST_NOTES = 10
 USUAL = {2: ["HW"], 3: ["NHW", "HWC"], 4: ["NCHW", "NHWC"]}
 SPATIAL_NAMES = [("y", "x"), ("height", "width"), ("lat", "lon"), ("latitude", "longitude")]
 
@@ -29,7 +34,8 @@ def file_batches(
     color: bool = False,
 ) -> Iterator[Batch]:
     """`arrays` has the label of each array file, and a name in it or "". The rest are images."""
-    images = {label: files[label] for label in files.keys() - {label for label, _ in arrays}}
+    rest = files.keys() - {label for label, _ in arrays}
+    images = {label: files[label] for label in rest if files[label].name not in ZARR_METADATA}
     yield from in_patches(_arrays(files, arrays, layout, color, notes), patch, notes)
     yield from in_patches(image_batches(images, notes), patch, notes)
 
@@ -55,6 +61,10 @@ def _arrays(
                 readings.append(f"{array.shape} as {layout}")
     if readings:
         notes.append(f"Shapes and layouts: {', '.join(list(dict.fromkeys(readings))[:10])}.")
+    remarks = [f"{source}: {note}." for source, (each, _) in planned.items() for note in each.notes]
+    notes += remarks[:MOST_NOTES]
+    if remarks[MOST_NOTES:]:
+        notes.append(f"Further notes on arrays, not shown: {len(remarks) - MOST_NOTES:,}.")
     if skipped:
         notes.append(f"Arrays with only one axis, skipped: {skipped:,}.")
     for source, (array, layout) in planned.items():
@@ -123,17 +133,38 @@ def check_size(array: StoredArray, source: str, layout: str) -> None:
             )
 
 
+def _slices(array: StoredArray, layout: str) -> tuple[Iterator[Maps], int]:
+    """The array in parts that hold whole maps, in the order of storage, and how many there are."""
+    shape, read_block = array.shape, array.read_block
+    before_maps = min(map(layout.index, "HW"))
+    if not (read_block and before_maps and array.is_real):
+        rows = max(1, SLICE_VALUES // prod(shape[1:])) if before_maps else shape[0]
+        return array.slices(rows), -(-shape[0] // rows)
+    # One step of a microscope's first axis is a whole volume, so a later axis is cut.
+    fitting = (axis for axis in range(before_maps) if prod(shape[axis + 1 :]) <= BLOCK_VALUES)
+    axis = next(fitting, before_maps - 1)
+    if (inner := prod(shape[axis + 1 :])) > MAX_VALUES:
+        return array.slices(1), shape[0]  # which refuses it
+    step = max(1, BLOCK_VALUES // inner)
+    starts = range(0, shape[axis], step)
+
+    def blocks() -> Iterator[Maps]:
+        with reading(array.path):
+            for *outer, start in product(*map(range, shape[:axis]), starts):
+                yield read_block((*(slice(i, i + 1) for i in outer), slice(start, start + step)))
+
+    return blocks(), prod(shape[:axis]) * len(starts)
+
+
 def array_batches(array: StoredArray, source: str, layout: str) -> Iterator[Batch]:
     """The maps in the order of storage. C is the channel, and all other axes count as items."""
     others = {
         axis: size for axis, size in zip(layout, array.shape, strict=True) if axis not in "HW"
     }
     items = [axis for axis in others if axis != "C"]
-    whole = layout[0] in "HW"  # then every slice would cut through the maps
-    rows = array.shape[0] if whole else max(1, SLICE_VALUES // prod(array.shape[1:]))
     layer = array.name if array.name and others else "arrays"
-    first, slices = 0, -(-array.shape[0] // rows)
-    for part in progress(array.slices(rows), "reading an array", "slice", slices):
+    first, (parts, count) = 0, _slices(array, layout)
+    for part in progress(parts, "reading an array", "slice", count):
         maps = np.moveaxis(part, [layout.index("H"), layout.index("W")], [-2, -1])
         maps = maps.reshape(-1, *maps.shape[-2:])
         if maps.dtype.type.__module__ != "numpy":  # bfloat16 and the like, which .npz cannot hold

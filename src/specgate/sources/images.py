@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from specgate.errors import UserError
 from specgate.numeric import Maps
 from specgate.progress import progress
 from specgate.sources.batch import Batch
+from specgate.sources.formats.names import DICOM_SUFFIXES
 from specgate.sources.formats.opencv import opencv_pictures
-from specgate.sources.formats.picture import Picture, UnsupportedImage
+from specgate.sources.formats.picture import Picture, SizeCheck, UnsupportedImage
 from specgate.sources.limits import MAX_FILE_PIXELS, MAX_PIXELS, MAX_SIDE
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -28,7 +30,8 @@ def image_batches(files: Mapping[str, Path], notes: list[str]) -> Iterator[Batch
         if not pictures:
             left_out["Broken images, left out"].append(label)
         is_stack = any(picture.item for picture in pictures)
-        for pixels, item, channel in pictures:
+        for pixels, item, channel, remarks in pictures:
+            notes.extend(remark for remark in remarks if remark not in notes)
             labels = {"item": item} if is_stack else {}
             if channel is not None:
                 labels["channel"] = channel
@@ -53,13 +56,32 @@ def decode(path: Path, label: str) -> list[Maps]:
 
 
 def _pictures(path: Path, label: str) -> list[Picture]:
+    check_size, suffix = partial(_check_size, label), Path(path).suffix.lower()
     # The content decides, since downloaded files often bear the wrong suffix.
     with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
-        if (start := stream.read(4)) not in _TIFF_SIGNATURES:
-            return opencv_pictures(start + stream.read(), partial(_check_size, label))
+        start = stream.read(132)
+        is_tiff = start[:4] in _TIFF_SIGNATURES
+        # A DICOM file may begin as a TIFF does, and some are both.
+        if start[128:] == b"DICM" and not (is_tiff and suffix in (".tif", ".tiff")):
+            return _dicom_pictures(Path(path), check_size)
+        if not is_tiff:
+            pictures = opencv_pictures(start + stream.read(), check_size)
+            is_bare_dicom = not pictures and suffix in DICOM_SUFFIXES  # with no preamble
+            return _dicom_pictures(Path(path), check_size) if is_bare_dicom else pictures
     from specgate.sources.formats.tiff import tiff_pictures  # slow to import
 
-    return tiff_pictures(Path(path), partial(_check_size, label))
+    return tiff_pictures(Path(path), check_size)
+
+
+def _dicom_pictures(path: Path, check_size: SizeCheck) -> list[Picture]:
+    if not find_spec("pydicom"):
+        raise UnsupportedImage(
+            "DICOM needs pydicom; install it with `pip install pydicom`, or with specgate's "
+            "`formats` extra"
+        )
+    from specgate.sources.formats.dicom import dicom_pictures
+
+    return dicom_pictures(path, check_size)
 
 
 def _check_size(label: str, shapes: list[tuple[int, int, int]]) -> None:

@@ -14,7 +14,10 @@ from specgate.sources.formats.names import (
     HEIC_REMEDY,
     HEIC_SUFFIXES,
     IMAGE_SUFFIXES,
+    is_dicom,
+    is_store,
     split_source,
+    store_metadata,
     suffix_of,
 )
 
@@ -62,7 +65,10 @@ def list_sources(sources: Sequence[Path], results: Path = Path(os.devnull)) -> L
         return labelled[place]
 
     for (path, name), tail in zip(picks, tails, strict=True):
-        if path.is_dir():
+        if is_store(path):
+            listing.arrays.append((label := add(tail, path), name))
+            listing.files |= store_metadata(label, path)
+        elif path.is_dir():
             if path.resolve() == results.resolve():
                 raise UserError("the results cannot go straight into the audited folder")
             for image in _images_under(path, results.resolve(), listing, set()):
@@ -70,7 +76,7 @@ def list_sources(sources: Sequence[Path], results: Path = Path(os.devnull)) -> L
                 add(f"{tail}/{inside}" if len(sources) > 1 else inside, image)
         elif suffix_of(path) in BINARY_SUFFIXES:
             listing.arrays.append((add(tail, path), name))
-        elif path.suffix.lower() in IMAGE_SUFFIXES:
+        elif _is_image(path):
             add(tail, path)
         else:
             listing.other.append(path)
@@ -92,6 +98,12 @@ def list_pictures(sources: Sequence[Path], results: Path = Path(os.devnull)) -> 
     return listing
 
 
+def _is_image(path: Path) -> bool:
+    if not path.is_file() or path.name.upper() == "DICOMDIR":  # which only lists a disc's files
+        return False
+    return path.suffix.lower() in IMAGE_SUFFIXES or is_dicom(path)
+
+
 def _printable(name: str) -> str:
     r"""Bytes that are not UTF-8 read `\xff`. Text that looks like one gets a second backslash."""
     escaped = re.sub(rb"\\(?=x[89a-f][\da-f])", rb"\\\\", os.fsencode(name))
@@ -103,7 +115,7 @@ def _split(source: Path) -> tuple[Path, str]:
     if source.exists():
         return source, ""
     file, name = split_source(source)
-    if not (suffix_of(file) in BINARY_SUFFIXES and file.is_file()):
+    if not (is_store(file) or (suffix_of(file) in BINARY_SUFFIXES and file.is_file())):
         raise UserError(f"{str(source)!r} does not exist")
     return file, name or ""
 
@@ -127,9 +139,9 @@ def _images_under(folder: Path, results: Path, listing: Listing, seen: set[Path]
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):
             listing.hidden += 1
-        elif path.is_dir():
+        elif path.is_dir() and not is_store(path):
             yield from _images_under(path, results, listing, seen)
-        elif path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+        elif _is_image(path):
             yield path
         else:
             listing.other.append(path)

@@ -3,7 +3,9 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil, log2
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,6 +21,8 @@ Variable: TypeAlias = "netCDF4.Variable[Any]"
 # The attributes by which the CF conventions name variables that only say where or when data lie.
 _REFERENCES = ("coordinates", "bounds", "climatology", "grid_mapping")
 _UNITS_OF_PLACE = ("degrees_north", "degrees_east", "degree_north", "degree_east")
+# With any of these, a variable is more than plain numbers, and netCDF4's masking holds.
+_MASKING = ("missing_value", "valid_range", "valid_min", "valid_max", "scale_factor", "add_offset")
 
 
 def netcdf_arrays(path: Path) -> list[StoredArray]:
@@ -30,19 +34,21 @@ def netcdf_arrays(path: Path) -> list[StoredArray]:
             coordinates = _coordinates(group)
             for name, variable in group.variables.items():
                 place = f"{group.path}/{name}".lstrip("/")
-                arrays.append(
-                    StoredArray(
-                        path,
-                        place,
-                        variable.shape,
-                        _unpacked_dtype(variable),
-                        partial(_open_rows, path, place),
-                        rounding=_half_step(variable),
-                        dims=variable.dimensions,
-                        read_labels=partial(_read_labels, path, place),
-                        is_data=name not in coordinates,
-                    )
+                array = StoredArray(
+                    path,
+                    place,
+                    variable.shape,
+                    _unpacked_dtype(variable),
+                    partial(_open_rows, path, place),
+                    rounding=(step := _half_step(variable)),
+                    dims=variable.dimensions,
+                    read_labels=partial(_read_labels, path, place),
+                    notes=_notes_on_white(variable),
+                    is_data=name not in coordinates,
                 )
+                if quantization := variable.quantization():
+                    array = replace(array, rounding=_Quantized(array, step, *quantization))
+                arrays.append(array)
         return arrays
 
 
@@ -113,7 +119,50 @@ def _open_rows(path: Path, place: str) -> Iterator[RowReader]:
 
     with netCDF4.Dataset(path) as root:
         variable = root[place]
+        variable.set_auto_mask(not _keeps_white(variable))
         yield read_rows
+
+
+def _fills_with_white(variable: Variable) -> bool:
+    """With no `_FillValue`, netCDF's default holds, which in 8 and 16 unsigned bits is white."""
+    dtype = np.dtype(variable.dtype)
+    return dtype.kind == "u" and dtype.itemsize <= 2 and "_FillValue" not in variable.ncattrs()
+
+
+def _keeps_white(variable: Variable) -> bool:
+    """As xarray does, which writes pictures so and reads them back whole."""
+    return _fills_with_white(variable) and not {*_MASKING} & {*variable.ncattrs()}
+
+
+def _notes_on_white(variable: Variable) -> tuple[str, ...]:
+    if not _fills_with_white(variable) or variable.get_fill_value() is None:
+        return ()
+    white = np.iinfo(variable.dtype).max
+    if _keeps_white(variable):
+        return (f"any {white} is read as a value; if it marks gaps, make it the _FillValue",)
+    return (f"netCDF may mask any {white}, its default fill; to keep it, set another _FillValue",)
+
+
+@dataclass
+class _Quantized:
+    """The rounding by `significant_digits`. It grows with each value, and is read on demand."""
+
+    array: StoredArray
+    half_step: float  # of any other rounding
+    digits: int
+    mode: str
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[np.float64]:
+        sizes = abs(np.nan_to_num(self.array.read().astype(np.float64), posinf=0, neginf=0))
+        exponents = np.frexp(sizes)[1] - 1
+        if self.mode == "BitRound":  # whose digits are bits
+            errors = np.ldexp(0.5, exponents - self.digits)
+        elif self.mode == "BitGroom":  # which cuts bits off, and does not round
+            errors = np.ldexp(1.0, exponents - ceil(self.digits * log2(10)) - 1)
+        else:
+            decades = np.floor(np.log10(np.where(sizes > 0, sizes, 1)))
+            errors = 10.0 ** (decades + 1 - self.digits) / 2
+        return self.half_step + np.where(sizes > 0, errors, 0)
 
 
 def _half_step(variable: Variable) -> float:

@@ -13,6 +13,7 @@ class Picture(NamedTuple):
     pixels: Maps  # (y, x, 1 or 3)
     item: int  # the page, frame, slice or time
     channel: int | None = None  # of a band that is no colour
+    notes: tuple[str, ...] = ()  # sentences on what the reader decided
 
 
 class UnsupportedImage(Exception):

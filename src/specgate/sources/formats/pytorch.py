@@ -1,7 +1,7 @@
 """The tensors in a file of `torch.save`, loaded so that no code in it can run."""
 
 import re
-import warnings
+from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,21 +14,37 @@ from numpy.typing import NDArray
 
 from specgate.errors import UserError
 from specgate.sources.formats.stored import StoredArray, damaged, in_memory, rows_of
+from specgate.state import EXCLUSIVE, silenced
+
+
+def load_tensors(path: Path, mmap: bool = False) -> Any:
+    """`torch.load` of tensors, and of the command line that training scripts save beside them."""
+    with EXCLUSIVE, silenced():
+        # PyTorch takes these off its list afterwards, even if the user had put them there.
+        allowed: list[Any] = [*{Namespace} - {*torch.serialization.get_safe_globals()}]
+        with torch.serialization.safe_globals(allowed):
+            return torch.load(path, "cpu", weights_only=True, mmap=mmap)
+
+
+def refused_object(error: Exception) -> str | None:
+    """What `load_tensors` would not build, if that is why it raised."""
+    if "weights_only" not in str(error):
+        return None
+    found = re.search(r"GLOBAL ([\w.]+)", str(error))
+    return found[1] if found else "something unknown"
 
 
 def torch_arrays(path: Path) -> list[StoredArray]:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            saved = torch.load(path, "cpu", weights_only=True, mmap=is_zipfile(path))
+        saved = load_tensors(path, mmap=is_zipfile(path))
     except (PermissionError, MemoryError):
         raise
     except Exception as error:  # a damaged pickle can raise any
-        if "weights_only" not in str(error):
+        if not (refused := refused_object(error)):
             raise damaged(path, error) from error
-        found = re.search(r"GLOBAL ([\w.]+)", str(error))
         raise UserError(
-            f"{path} holds {found[1] if found else 'something'} beside or in place of tensors, and "
-            "such a pickle can run code; save a tensor, or a dict of tensors, with torch.save"
+            f"{path} holds {refused} beside or in place of tensors, and such a pickle can run "
+            "code; save a tensor, or a dict of tensors, with torch.save"
         ) from None
     return list(_arrays_in(path, "", saved))
 

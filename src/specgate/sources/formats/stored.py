@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from specgate.errors import UserError
 from specgate.numeric import is_real
@@ -56,6 +56,8 @@ class StoredArray:
         Which axes make a map, as in `HWD`, if the format says so.
     stimulus_axis : int
         The axis that counts the stimuli.
+    read_block : function, optional
+        Takes a slice of each leading axis, in a format that can read less than a row.
     """
 
     path: Path
@@ -63,13 +65,14 @@ class StoredArray:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     open_rows: Callable[[], AbstractContextManager[RowReader]] = field(repr=False)
-    rounding: float | NDArray[np.float64] = field(default=0.0, repr=False)
+    rounding: ArrayLike = field(default=0.0, repr=False)
     dims: tuple[str, ...] = ()
     read_labels: Callable[[], LabelColumns] = field(default=tuple, repr=False)
     notes: tuple[str, ...] = ()
     is_data: bool = field(default=True, repr=False)
     layout: str = field(default="", repr=False)
     stimulus_axis: int = field(default=0, repr=False)
+    read_block: Callable[[tuple[slice, ...]], NDArray[Any]] | None = field(default=None, repr=False)
 
     @property
     def source(self) -> str:

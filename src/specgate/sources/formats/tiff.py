@@ -3,6 +3,7 @@
 import logging
 import re
 import struct
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import prod
@@ -13,8 +14,10 @@ import numpy as np
 from tifffile import TiffFile
 
 from specgate.errors import UserError
+from specgate.numeric import Maps
 from specgate.sources.formats.picture import Picture, SizeCheck, UnsupportedImage, upright
 from specgate.sources.formats.tiff_pixels import check_supported, count_maps, maps_of, read_planes
+from specgate.state import shared
 
 # What slide scanners store beside the slide.
 _SCANNERS = ("svs", "scn", "qpi", "ndpi", "bif", "avs", "philips")
@@ -37,7 +40,7 @@ def tiff_pictures(path: Path, check_size: SizeCheck) -> list[Picture]:
     """Each page and band at full resolution. A broken file has none."""
     try:
         # The readers of these two kinds would open the other files of an acquisition.
-        with _quiet(), TiffFile(path, is_mmstack=False, is_ndtiff=False) as file:
+        with _listening(), TiffFile(path, is_mmstack=False, is_ndtiff=False) as file:
             parts = _parts(file)
             if _is_cut_off(file):
                 return []
@@ -51,17 +54,55 @@ def tiff_pictures(path: Path, check_size: SizeCheck) -> list[Picture]:
         return []
 
 
-@contextmanager
-def _quiet() -> Iterator[None]:
-    def drop(record: logging.LogRecord) -> bool:
-        return False
+class _Thread(threading.local):
+    is_reading = False
+    errors = 0
 
+
+_this_thread = _Thread()
+
+
+@contextmanager
+def _listening() -> Iterator[None]:
+    """Count the errors that tifffile logs in this thread, and show none of its messages."""
+    _this_thread.is_reading = True
+    try:
+        with _filtered_log():
+            yield
+    finally:
+        _this_thread.is_reading = False
+
+
+@shared
+@contextmanager
+def _filtered_log() -> Iterator[None]:
     logger = logging.getLogger("tifffile")
-    logger.addFilter(drop)
+    level, disabled = logger.level, logger.disabled
+    least = logger.getEffectiveLevel()
+
+    def is_shown(record: logging.LogRecord) -> bool:
+        _this_thread.errors += record.levelno >= logging.ERROR
+        return not (_this_thread.is_reading or disabled) and record.levelno >= least
+
+    # Users often turn this log off, for its many warnings.
+    logger.filters.insert(0, is_shown)
+    logger.setLevel(min(least, logging.ERROR))
+    logger.disabled = False
     try:
         yield
     finally:
-        logger.removeFilter(drop)
+        logger.setLevel(level)
+        logger.disabled = disabled
+        logger.removeFilter(is_shown)
+
+
+def _whole_planes(source: Any) -> Maps:
+    """Since 2026.11, tifffile pads a strip or tile that decodes short, and only logs an error."""
+    before = _this_thread.errors
+    planes = read_planes(source)
+    if _this_thread.errors > before:
+        raise EOFError
+    return planes
 
 
 def _is_cut_off(file: TiffFile) -> bool:
@@ -135,7 +176,7 @@ def _pictures(parts: list[_Part]) -> Iterator[Picture]:
         page = source.keyframe
         check_supported(page)
         orientation = page.tags.valueof("Orientation", 1)
-        for volume, (position, channel) in zip(read_planes(source), places, strict=True):
+        for volume, (position, channel) in zip(_whole_planes(source), places, strict=True):
             for depth, samples in enumerate(volume):
                 item = items.setdefault((*position, depth), len(items))
                 maps = maps_of(samples, page)

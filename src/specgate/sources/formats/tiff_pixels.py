@@ -186,7 +186,7 @@ def check_supported(page: Any) -> None:
 def read_planes(source: Any) -> NDArray[Any]:
     """A page or a stack as (page, depth, y, x, sample)."""
     page = source.keyframe
-    if page.compression in _JPEG:  # whose decoder makes up what is missing
+    if not page.is_contiguous:  # decoders make up what is missing
         ends = np.add(source.dataoffsets, source.databytecounts)
         if ends.max() > page.parent.filehandle.size:
             raise EOFError
@@ -224,7 +224,9 @@ def _read_with_libtiff(source: Any) -> Maps:
     if page.compression in _LOGARITHMIC:
         values = np.atleast_3d(imagecodecs.tiff_decode(content, source.index))
         return xyz_to_rgb(values) if values.shape[-1] == 3 else values
-    pixels = imagecodecs.tiff_decode(content, source.index, asrgb=True)[..., :3]
+    pixels = imagecodecs.tiff_decode(content, source.index, asrgb=True)
+    if pixels.shape != (page.imagelength, page.imagewidth, 4):
+        return np.moveaxis(pixels, 0, -1)  # since 2026.11, JPEG's planes come as they are stored
     # libtiff does the flips of an orientation, but not its transposition. They are undone here.
     flips = {2: [1], 3: [0, 1], 4: [0], 6: [1], 7: [0, 1], 8: [0]}
-    return np.flip(pixels, tuple(flips.get(page.tags.valueof("Orientation", 1), [])))
+    return np.flip(pixels[..., :3], tuple(flips.get(page.tags.valueof("Orientation", 1), [])))
