@@ -3,6 +3,7 @@
 import argparse
 import copy
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -80,6 +81,18 @@ def test_averaged_weights_are_named_and_can_be_chosen(load, pair, kind):
         assert key in network.notes[1]
     with pytest.raises(UserError, match=f"no weights under 'swa'; choose from .*{key}"):
         load(content, ":swa")
+
+
+def test_a_plan_hands_the_chosen_set_to_its_job(torch, load, pair, tmp_path, monkeypatch):
+    from specgate.networks.loading import load_planned
+
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
+    load({"model": pair[0], "model_ema": pair[1]})
+    settings = SimpleNamespace(locate=tmp_path.joinpath)
+    for weights, state in zip(["best.pt", "best.pt:model_ema"], pair, strict=True):
+        needs = planning.plan_model("net.py:build", weights, settings)
+        assert needs.files[f"weights/{weights}"] == tmp_path / "best.pt"
+        assert holds(load_planned(needs.settings["model"], needs.files), state)
 
 
 def test_equals_are_not_guessed_between(load, pair):

@@ -75,7 +75,7 @@ def test_weights_that_do_not_fit_are_refused(torch, small, code, tmp_path):
 
 @pytest.mark.parametrize(
     ("function", "message"),
-    [("nothing", "should return a torch module"), ("build(depth=2)", "raised TypeError")],
+    [("nothing", "should return a torch module"), ("build(depth=2)", "argument .depth.")],
 )
 def test_a_function_that_gives_no_model_is_named(code, function, message):
     with pytest.raises(UserError, match=message):
