@@ -72,5 +72,5 @@ lock: .venv/extras
 
 .venv/extras: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
-	  --editable ".[bench,dev,formats,networks,nn,slow-tests,slurm]"
+	  --editable ".[atlas,bench,dev,formats,networks,nn,slow-tests,slurm]"
 	touch $@
