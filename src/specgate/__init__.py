@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from specgate.blindspots.api import audit
+    from specgate.blindspots.equivariance import equivariance
     from specgate.comparison.api import compare_layers
     from specgate.descriptors.descriptor import Descriptor
+    from specgate.networks.embeddings import embedding
     from specgate.networks.extraction import features
     from specgate.spectral import (
         apply_gate,
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
         worst_disturbance,
     )
     from specgate.synthesis import metamer, separate
+    from specgate.synthesis.eigendistortions import eigendistortions
     from specgate.transforms.transformation import Transformation
 
 __version__ = "0.1.0"
@@ -34,6 +37,9 @@ __all__ = [
     "concentration",
     "difference_energy",
     "disturbance_bound",
+    "eigendistortions",
+    "embedding",
+    "equivariance",
     "features",
     "gate",
     "gate_gradient",
@@ -49,6 +55,9 @@ _HOMES = {
     "Transformation": "specgate.transforms.transformation",
     "audit": "specgate.blindspots.api",
     "compare_layers": "specgate.comparison.api",
+    "eigendistortions": "specgate.synthesis.eigendistortions",
+    "embedding": "specgate.networks.embeddings",
+    "equivariance": "specgate.blindspots.equivariance",
     "features": "specgate.networks.extraction",
     "metamer": "specgate.synthesis",
     "separate": "specgate.synthesis",

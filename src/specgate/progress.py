@@ -7,7 +7,14 @@ from typing import TypeVar
 from tqdm import tqdm
 
 QUIET_SECONDS = 2
+QUIET_PASSES = 100
 T = TypeVar("T")
+
+
+def announce_passes(name: str, passes: int, purpose: str) -> None:
+    """Say beforehand how often a network will run, unless that is soon over."""
+    if passes >= QUIET_PASSES:
+        print(f"{name}: about {passes:,} forward passes {purpose}", flush=True)
 
 
 def progress(items: Iterable[T], doing: str, unit: str, total: int | None = None) -> Iterable[T]:

@@ -3,12 +3,15 @@
 import ast
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from specgate.errors import UserError
 
 PATTERN = re.compile(r"(?P<where>.+\.py|\w+(?:\.\w+)*):(?P<name>[^\W\d]\w*)(?P<call>\(.*\))?")
+EMBEDDING = "specgate:embedding"
+EMBEDDING_KEYS = ("model", "layer", "pool", "weights", "device")
 
 
 class Reference(NamedTuple):
@@ -48,6 +51,41 @@ def is_code(text: str) -> bool:
     (True, True, False)
     """
     return PATTERN.fullmatch(text) is not None
+
+
+def is_model(given: object) -> bool:
+    """Whether a descriptor is given as a model's name on the hub, or as its folder.
+
+    >>> is_model("facebook/dinov2-small"), is_model("./tuned"), is_model("code/mine.py")
+    (True, True, False)
+    """
+    if not isinstance(given, str):
+        return isinstance(given, os.PathLike)
+    return "/" in given and not (is_code(given) or re.search(r"\.py(:|$)", given))
+
+
+def embedding_options(given: Any) -> dict[str, str] | None:
+    """The arguments of `specgate.embedding`, if a descriptor is a model or spells that call out.
+
+    >>> embedding_options(embedding_reference({"model": "org/name", "layer": "layer2"}))
+    {'model': 'org/name', 'layer': 'layer2'}
+    """
+    if is_model(given):
+        return {"model": given}
+    if not (isinstance(given, str) and given.partition("(")[0] == EMBEDDING):
+        return None
+    options = {k: v for k, v in parse_reference(given).arguments.items() if v is not None}
+    are_known = all(k in EMBEDDING_KEYS and isinstance(v, str) for k, v in options.items())
+    if "model" not in options or not are_known:
+        raise UserError(
+            f"{given} should name a model, as in {EMBEDDING}(model='org/name', layer='layer2'); "
+            f"its arguments are {', '.join(EMBEDDING_KEYS)}, each in quotes"
+        )
+    return options
+
+
+def embedding_reference(options: Mapping[str, str]) -> str:
+    return f"{EMBEDDING}({', '.join(f'{key}={value!r}' for key, value in options.items())})"
 
 
 def _keywords(brackets: str) -> dict[str, Any]:

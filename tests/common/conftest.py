@@ -46,13 +46,27 @@ def by_features(picture):
     return in_colour(np.moveaxis(maps, 0, 2).astype(float))
 
 
+def by_eigendistortions(picture):
+    image = specgate.eigendistortions("mean", picture).image
+    return in_colour(np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3)))
+
+
+def by_embedding(picture):
+    from torch import nn
+
+    vector = specgate.embedding(nn.Flatten())(picture).astype(float)
+    return in_colour(np.moveaxis(vector.reshape(3, 24, -1), 0, 2))
+
+
 @pytest.fixture(
     params=[
         by_audit,
         by_metamer,
         by_metamers_start,
         by_separate,
+        by_eigendistortions,
         pytest.param(by_features, marks=pytest.mark.slow),
+        pytest.param(by_embedding, marks=pytest.mark.slow),
     ]
 )
 def entry_point(request):

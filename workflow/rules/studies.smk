@@ -109,6 +109,29 @@ rule study_images:
         RUN
 
 
+rule study_equivariance:
+    """Find whether each layer's maps move with the picture."""
+    input:
+        step(
+            "specgate.blindspots.steps:equivariance",
+            driver=DATASET,
+            reads={"maps": stored("images")},
+            needs=lambda w: STUDIES[w.study].equivariance(),
+        ),
+    output:
+        dataset=in_study("data/equivariance.nc"),
+    log:
+        log_file("studies/{study}/equivariance"),
+    wildcard_constraints:
+        study=any_study(network=True),
+    threads: 1
+    resources:
+        mem_mb=4000,
+        runtime=60,
+    shell:
+        RUN
+
+
 rule study_sample:
     """Choose the maps and crops to transform."""
     input:
@@ -142,5 +165,12 @@ STAGES = {
     ),
     "metamers": study_stage(
         "metamers", "specgate.blindspots.steps:metamers", StudyPlan.metamers, "sample", threads=1
+    ),
+    "eigendistortions": study_stage(
+        "eigendistortions",
+        "specgate.blindspots.steps:eigendistortions",
+        StudyPlan.eigendistortions,
+        "sample",
+        threads=1,
     ),
 }

@@ -12,6 +12,8 @@ def measured(study):
 
 def evidence(study):
     datasets = {name: [files[0] for files in groups] for name, groups in measured(study).items()}
+    if STUDIES[study].study.model:
+        datasets["equivariance"] = in_study("data/equivariance.nc", study)
     return {"maps": stored("maps", study), "sample": stored("sample", study), **datasets}
 
 
@@ -28,7 +30,8 @@ def study_outputs(study):
         path for name in STUDIES[study].drawings for path in study_figure_files(name, study)
     ]
     if STUDIES[study].study.model:
-        outputs += [*stored("images", study), in_study("channels.csv", study)]
+        names = ["data/equivariance.nc", "channels.csv", "equivariance.csv"]
+        outputs += [*stored("images", study), *(in_study(name, study) for name in names)]
     return outputs
 
 
@@ -81,6 +84,7 @@ rule study_findings:
         table=in_study("maps.csv"),
         blind_spots=in_study("blind_spots.csv"),
         strengths=in_study("strengths.csv"),
+        confused=in_study("confused.csv"),
         layers=in_study("layers.csv"),
         summary=in_study("summary.txt"),
         pictures=directory(in_study("collisions")),
@@ -95,14 +99,15 @@ rule study_findings:
 
 
 rule study_channels:
-    """List the channels that react most to each transformation of the input."""
+    """List the channels that react most to each change of the input, and each layer's errors."""
     input:
         step(
-            "specgate.blindspots.tables:write_channels",
+            "specgate.blindspots.tables:write_of_network",
             reads={"findings": in_study("findings.nc")},
         ),
     output:
         table=in_study("channels.csv"),
+        by_layer=in_study("equivariance.csv"),
     log:
         log_file("studies/{study}/channels"),
     wildcard_constraints:
@@ -118,8 +123,10 @@ rule study_channels:
 # Two jobs, since nothing else is left for the other cores by now.
 study_figures("figures", ["matrix", "curves"])
 study_figures("value_figures", ["collisions", "agreement", "layers"])
-study_figures("input_figures", ["inputs", "channels"])
+study_figures("input_figures", ["inputs", "channels", "equivariance"])
+study_figures("recognition_figures", ["recognition", "noticed", "confusions"])
 study_figures("metamer_figure", ["metamers"])
+study_figures("eigendistortion_figure", ["eigendistortions"])
 
 
 rule study_report:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
-import xarray as xr
-
 from specgate.blindspots.cases import (
     Cases,
     as_transformation,
@@ -13,6 +11,7 @@ from specgate.blindspots.cases import (
     needs_pictures,
     with_sets,
 )
+from specgate.blindspots.equivariance import of_study
 from specgate.blindspots.findings import Evidence, by_descriptor, summarize
 from specgate.blindspots.gathering import NetworkLayers, some_images
 from specgate.blindspots.inputs import InputStage
@@ -20,12 +19,15 @@ from specgate.blindspots.responses import ResponseStage
 from specgate.blindspots.result import Audit
 from specgate.blindspots.stages import ValueStage, run_stage
 from specgate.blindspots.views import View, are_pictures, examples, has_eight_bit_arrays, view_for
-from specgate.descriptors.descriptor import DescriptorLike, DescriptorsLike, as_descriptor
-from specgate.descriptors.group import Custom, Group, groups_of
+from specgate.descriptors.descriptor import DescriptorLike, DescriptorsLike
+from specgate.descriptors.group import Custom, Group, groups_of, wants_pictures
 from specgate.descriptors.naming import by_name, is_built_in
 from specgate.errors import UserError
+from specgate.networks.embeddings import descriptor_of
+from specgate.references import embedding_options
 from specgate.settings.studies import (
     BUILT_IN,
+    EMBEDDED_SAMPLE,
     INPUT_IMAGES,
     MAX_CROP,
     MAX_SAMPLE,
@@ -65,6 +67,8 @@ def audit(
     preprocess: Callable[[Any], Any] | None = None,
     device: "str | torch.device | None" = None,
     input_images: int = INPUT_IMAGES,
+    lineup: int | None = None,
+    eigendistortions: bool = False,
 ) -> Audit:
     """Find the transformations that each descriptor is blind to, and how well it sees the others.
 
@@ -77,19 +81,23 @@ def audit(
     descriptors : list or dict, optional
         Built-in names, functions, torch modules and `Descriptor`s; a dict names them. What is given
         is what runs. The default is the built-in ones. Each of yours is tried first, to find how it
-        is called, and the result's `called` says what was found.
+        is called, and the result's `called` says what was found. A model's name on the hub, or its
+        folder, stands for its `embedding`.
     transformations : list or dict, optional
         Built-in names, the set "photographic", functions of a picture and `Transformation`s. The
-        default is the built-in ones that suit the maps, or that set if a descriptor takes 8 bits.
+        default is the built-in ones that suit the maps, or that set for an embedding and for a
+        descriptor that takes 8 bits.
     model, layers : optional
         A network as `specgate.features` takes it. `maps` are then its images, and the channels of
         `layers`, by default its main blocks, are audited. Its input is transformed as well.
     color : bool
         The last axis of an array is R, G, B, and your transformations get colour.
     sample : int, optional
-        The most maps to transform. The default is 400, or as many as hold 3 million pixels.
+        The most maps to transform. The default is 400; without an embedding, only as many as hold
+        3 million pixels.
     crop : int
-        A map of over crop² pixels is transformed in crops of this side.
+        A map of over crop² pixels is transformed in crops of this side. An embedding gets whole
+        pictures, shrunk if they are over four times as long.
     seed : int
         Of the sample and of the random transformations.
     negligible : float
@@ -99,9 +107,15 @@ def audit(
     patch : int, optional
         Cut each map into patches of this side first.
     layout, preprocess, device : optional
-        Those of `specgate.features`. Without a model, `layout` names the axes of an array file.
+        Those of `specgate.features`. Without a model, `layout` names the axes of an array file,
+        and `device` is for the descriptors that are given as a model's name or folder.
     input_images : int
         How many of a model's images are transformed as its input.
+    lineup : int, optional
+        How many sampled maps a changed one is recognized among. The default is all for a vector or
+        a hash, and 8 to 48 for a metric, which is called on every pair. 0 leaves recognition out.
+    eigendistortions : bool
+        Also find the changes of one sampled map that each descriptor notices most and least.
 
     Returns
     -------
@@ -122,19 +136,27 @@ def audit(
     0           gain  sensitive
     1         offset  invariant
     """
-    _check_numbers(sample, crop, seed, patch, input_images, negligible)
+    _check_numbers(sample, crop, seed, patch, input_images, lineup, negligible)
     chosen = by_name(BUILT_IN if descriptors is None else descriptors, "descriptor", PLACE_COLUMNS)
-    chosen = {name: d if is_built_in(d) else as_descriptor(d) for name, d in chosen.items()}
+    if device is not None and model is None and not any(map(embedding_options, chosen.values())):
+        raise UserError("device needs a model; give that of an embedding to specgate.embedding")
+    chosen = {
+        name: each if is_built_in(each) else descriptor_of(each, device=device)
+        for name, each in chosen.items()
+    }
     given = {} if transformations is None else by_name(transformations, "transformation", ["none"])
     named = {name: as_transformation(each, color) for name, each in given.items()}
-    wants_colour = color or any(group.color for group in groups_of(chosen))
+    untried = groups_of(chosen)
+    wants_colour = color or any(group.color for group in untried)
+    if sample is None and any(group.embedding for group in untried):
+        sample = EMBEDDED_SAMPLE
     if isinstance(maps, Iterator):  # such as a glob
         maps = list(maps)
 
     notes: list[str] = []
     if model is None:
-        if layers is not None or preprocess is not None or device is not None:
-            raise UserError("layers, preprocess and device need a model")
+        if layers is not None or preprocess is not None:
+            raise UserError("layers and preprocess need a model")
         if not isinstance(layout, str | None):
             raise UserError("without a model, the layout is letters such as NCHW")
         colour_axis = True if color else None if wants_colour else False
@@ -157,7 +179,7 @@ def audit(
     drawn = in_memory(draw(every, on_sample, sample, crop, seed), on_sample)
     pictures = needs_pictures(named)
     groups = _tried(chosen, View(pictures).every(every))
-    photographic = not named and any(g.eight_bit for g in groups) and are_pictures(drawn)
+    photographic = not named and any(map(wants_pictures, groups)) and are_pictures(drawn)
     if photographic and has_eight_bit_arrays(every):
         pictures, groups = True, _tried(chosen, View(pictures=True).every(every))
 
@@ -166,20 +188,27 @@ def audit(
         return Cases(with_sets(named, colours, color) or built_in_for(colours, color, photographic))
 
     cases = cases_for(drawn, color or any(group.color for group in groups), photographic)
-    inputs = (
-        []
-        if model is None
-        else run_stage(InputStage(images, watched, groups, cases_for(images, True)))
-    )
-    views = [view_for(group, drawn, every, pictures) for group in groups]
-    values, responses, made = [], [], []
+    inputs, by_layer = [], None
+    if model is not None:
+        inputs = run_stage(InputStage(images, watched, groups, cases_for(images, True)))
+        by_layer = of_study(images, watched)
+    views = [view_for(group, drawn, every, pictures, crop) for group in groups]
+    values, responses, made, distorted = [], [], [], []
     for view in dict.fromkeys(views):
         own = [group for group, its in zip(groups, views, strict=True) if its == view]
         values += run_stage(ValueStage(view.every(every), own))
-        responses += run_stage(ResponseStage(view.sample(drawn, every), own, cases, view))
-        made += _metamers(view.every(drawn), own, seed) if metamers else []
+        responses += run_stage(ResponseStage(view.sample(drawn, every), own, cases, view, lineup))
+        if metamers or eigendistortions:
+            from specgate.blindspots import constructions  # whose solvers are slow to import
+
+            shown = View(view.pictures, whole=own[0].embedding).sample(drawn, every)
+            if metamers:
+                made += run_stage(constructions.MetamerStage(shown, own, seed))
+            if eigendistortions:
+                distorted += run_stage(constructions.EigendistortionStage(shown, own, seed))
     names = _in_order(chosen, groups)
-    evidence = Evidence(*(by_descriptor(each, names) for each in (values, responses, inputs, made)))
+    stages = (values, responses, inputs, made, distorted)
+    evidence = Evidence._make([*(by_descriptor(each, names) for each in stages), by_layer])
     findings, files = summarize(every, drawn, cases, evidence, negligible)
     return Audit(findings, files, every.index, evidence.values)
 
@@ -204,14 +233,8 @@ def _network_maps(layers: NetworkLayers, sources: Sources, notes: list[str]) -> 
     return in_memory(layers.noted_batches(sources.batches, notes), notes, again)
 
 
-def _metamers(sample: IndexedMaps, groups: list[Group], seed: int) -> list[xr.Dataset]:
-    from specgate.blindspots.metamers import MetamerStage  # whose solvers are slow to import
-
-    return run_stage(MetamerStage(sample, groups, seed))
-
-
 def _check_numbers(
-    sample: Any, crop: Any, seed: Any, patch: Any, input_images: Any, negligible: Any
+    sample: Any, crop: Any, seed: Any, patch: Any, input_images: Any, lineup: Any, negligible: Any
 ) -> None:
     ranges = {
         "sample": (1 if sample is None else sample, 1, MAX_SAMPLE),
@@ -219,6 +242,7 @@ def _check_numbers(
         "seed": (seed, 0, 2**62),
         "patch": (2 if patch is None else patch, 2, 2**20),
         "input_images": (input_images, 1, MAX_SAMPLE),
+        "lineup": (0 if lineup is None else lineup, 0, MAX_SAMPLE),
     }
     for name, (value, low, high) in ranges.items():
         if not (isinstance(value, Integral) and low <= int(value) <= high):

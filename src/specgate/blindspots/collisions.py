@@ -48,7 +48,7 @@ class Collision(NamedTuple):
 class CollisionFinder:
     def __init__(self, sample: IndexedMaps, cases: Cases, unrepeatable: list[str]) -> None:
         """The `unrepeatable` transformations cannot be made again to be shown."""
-        self.sample, self._cases, self._unrepeatable = sample, cases, unrepeatable
+        self.sample, self._cases, self.unrepeatable = sample, cases, unrepeatable
         self._compared = np.arange(sample.count)[:: -(-sample.count // MOST_COMPARED)]
         every = looks(
             np.concatenate([on_grid(as_floats(sample.stored(m))) for m in self._compared])
@@ -62,7 +62,7 @@ class CollisionFinder:
         if all(cell.verdict == "fails" for cell in cells.values()):
             return {}
         blind = [name for name, cell in cells.items() if cell.verdict == "invariant"]
-        blind = [name for name in blind if name not in self._unrepeatable]
+        blind = [name for name in blind if name not in self.unrepeatable]
         # Two dark or faint pictures look alike, whatever their patterns are.
         is_shown = (self.sample.index["colours"].values > 0) & (responses["magnitude"].values <= 1)
         visible = np.where(is_shown, np.minimum(1, responses["contrast"].values / VISIBLE), 1)
@@ -74,12 +74,15 @@ class CollisionFinder:
 
     def members(self, collision: Collision, color: bool) -> list[Floats]:
         """Both, exactly as the descriptor's value was found from them."""
-        maps = []
-        for position, case in ((collision.first, 0), (collision.second, collision.case)):
-            seed = int(self.sample.index["seed"].values[position])
-            changed = self._cases.apply(case, Original(self.sample.stored(position), seed, color))
-            maps.append(np.full((2, 2), np.nan) if changed.map is None else changed.map)
-        return maps
+        return [
+            self.map(collision.first, 0, color),
+            self.map(collision.second, collision.case, color),
+        ]
+
+    def map(self, position: int, case: int, color: bool) -> Floats:
+        seed = int(self.sample.index["seed"].values[position])
+        changed = self._cases.apply(case, Original(self.sample.stored(position), seed, color))
+        return np.full((2, 2), np.nan) if changed.map is None else changed.map
 
     def _by_chance(self, responses: xr.Dataset, scale: Scale, visible: Floats) -> Collision | None:
         compared = self._compared

@@ -12,6 +12,8 @@ import xarray as xr
 from specgate.blindspots import layers, notes
 from specgate.blindspots.cases import Cases, Original
 from specgate.blindspots.collisions import CollisionFinder, Pictures, gallery
+from specgate.blindspots.confusions import examples
+from specgate.blindspots.recognition import lineup_size
 from specgate.blindspots.scale import Scale, scale_of, standard_deviation
 from specgate.blindspots.strengths import by_strength
 from specgate.blindspots.ties import without_ties
@@ -19,7 +21,7 @@ from specgate.blindspots.verdicts import THRESHOLD, Cell, verdicts, why_unrepeat
 from specgate.blindspots.views import View
 from specgate.errors import UserError
 from specgate.sources.collection import IndexedMaps
-from specgate.sources.index import Status, describe
+from specgate.sources.index import ABSENT, Status, describe
 
 ByDescriptor = dict[str, xr.Dataset]
 
@@ -38,6 +40,11 @@ LONG_NAMES = {
     "strength_low": "lower end of its 95% interval over sources",
     "strength_high": "upper end of its 95% interval over sources",
     "strength_recognized": "share of changed maps whose nearest sampled original is their own",
+    "strength_recognized_low": "lower end of its 95% interval",
+    "strength_recognized_high": "upper end of its 95% interval",
+    "strength_recognized_maps": "the changed maps that it is a share of",
+    "lineup": "the number of originals that a changed map is recognized among; 0 if it is not",
+    "lineup_of": "what those are",
     "collision_not_sought": "why no two maps were compared as they are",
     "kind": "the case's transformation",
     "strength": "the case's strength",
@@ -94,12 +101,14 @@ LONG_NAMES = {
 
 
 class Evidence(NamedTuple):
-    """Each descriptor's datasets, in the order of the report. The last two may be empty."""
+    """Each descriptor's datasets, in the order of the report. All but two are optional."""
 
     values: ByDescriptor
     responses: ByDescriptor
     inputs: ByDescriptor
     metamers: ByDescriptor
+    eigendistortions: ByDescriptor
+    equivariance: xr.Dataset | None
 
 
 def by_descriptor(groups: Iterable[xr.Dataset], order: Sequence[str] = ()) -> ByDescriptor:
@@ -117,7 +126,7 @@ def summarize(
     maps: IndexedMaps, sample: IndexedMaps, cases: Cases, evidence: Evidence, negligible: float
 ) -> tuple[xr.Dataset, Pictures]:
     """The findings, and the pictures of their collisions."""
-    index, (values, responses, inputs, metamers) = maps.index, evidence
+    index, (values, responses, inputs, *constructed, equivariance) = maps.index, evidence
     responses = {name: without_ties(own) for name, own in responses.items()}
     scales = {name: scale_of(own) for name, own in responses.items()}
     views = {name: View.of(own) for name, own in responses.items()}
@@ -140,20 +149,31 @@ def summarize(
         _matrix(responses, scales, rows).assign_coords(
             formula=("transformation", cases.formulas())
         ),
-        by_strength(responses, scales, indexes, random),
+        by_strength(responses, scales, indexes, random).assign(
+            lineup_of=("descriptor", [_noun(own) for own in indexes.values()])
+        ),
         shown,
         _agreement(table, responses, scales),
         layers.distributions(index, table),
         layers.map_effects(layer_names, indexes, responses, list(scales.values())),
     ]
-    said = [*notes.on_maps(index, sample.index)]
+    if any(own.attrs["own"] for own in responses.values()):
+        judged = xr.merge(parts[:2], compat="override", join="exact")
+        parts.append(examples(judged, responses, finders))
+    embedded = [name for name, own in responses.items() if own.attrs["embedding"]]
+    said = [*notes.on_maps(index, None if embedded == list(responses) else sample.index)]
+    if embedded:
+        said += notes.on_embeddings(embedded, index, indexes[embedded[0]], views[embedded[0]])
+    said += notes.on_lineups(responses)
     said += notes.on_descriptors(index, indexes, responses, scales, rows)
     said += notes.on_transformations(unrepeatable)
     if inputs:
         parts.append(layers.input_effects(inputs))
         said += notes.on_input(next(iter(inputs.values())))
-    if metamers:
-        each = [own.isel(map=0, drop=True).drop_vars("descriptor") for own in metamers.values()]
+    if equivariance is not None:
+        parts.append(equivariance.drop_attrs(deep=False))
+    for made in filter(None, constructed):
+        each = [own.isel(map=0, drop=True).drop_vars("descriptor") for own in made.values()]
         parts.append(xr.concat(each, "descriptor").drop_attrs(deep=False))
 
     failures = [notes.on_failures(index, own) for own in values.values()]
@@ -165,7 +185,7 @@ def summarize(
         .assign_attrs(threshold=THRESHOLD, negligible=negligible)
     )
     for key, variable in findings.variables.items():
-        if key != "role" and not str(key).startswith("metamer_"):  # which come with their own
+        if key in LONG_NAMES or "long_name" not in variable.attrs:
             variable.attrs["long_name"] = LONG_NAMES[str(key)]
     return findings, pictures
 
@@ -189,6 +209,7 @@ def _matrix(
             "called": ("descriptor", [own.attrs["called"] for own in responses.values()]),
             "own": ("descriptor", [bool(own.attrs["own"]) for own in responses.values()]),
             "sampled": ("descriptor", [own.sizes["map"] for own in responses.values()]),
+            "lineup": ("descriptor", list(map(lineup_size, responses.values()))),
             "spread": ("descriptor", [scale.spread for scale in every]),
             "scale": ("descriptor", [scale.unit for scale in every]),
             "noise": ("descriptor", [scale.tolerance.max() / THRESHOLD for scale in every]),
@@ -202,6 +223,12 @@ def _matrix(
             "strength": ("case", first["strength"].values),
         },
     )
+
+
+def _noun(sample: xr.Dataset) -> str:
+    if (sample["top"] != ABSENT).any():
+        return "crops"
+    return "pictures" if sample["colours"].all() else "maps"
 
 
 def _curve(responses: xr.Dataset, scale: Scale) -> np.ndarray:

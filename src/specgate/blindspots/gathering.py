@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from specgate.numeric import Floats, Maps, white_at_one
+from specgate.numeric import Maps, white_at_one
 from specgate.pipeline.datasets import provenance_attributes
 from specgate.pipeline.job import Job
 from specgate.provenance.needs import Files, in_role
@@ -21,12 +21,13 @@ from specgate.sources.collection import Collection, CollectionWriter
 from specgate.sources.files import file_batches
 from specgate.sources.images import image_batches
 from specgate.sources.sample import draw, in_patches
+from specgate.transforms.geometry import in_blocks, shrinking_factor
 
 if TYPE_CHECKING:
     from specgate.networks.network import Network
 
 MOST_NAMED = 5
-LARGEST_SIDE = 1024  # of an image that is transformed as a network's input
+LARGEST_SIDE = 1024  # of a network's input, since each change of a larger one takes seconds
 
 
 class NetworkLayers:
@@ -45,12 +46,12 @@ class NetworkLayers:
     ) -> None:
         self.network, self._as_tensors = network, as_tensors
         if names is None:
-            names = network.main_blocks(None if example is None else self._input(example))
+            names = network.main_blocks(None if example is None else self.input(example))
         self.names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
     def of(self, image: Maps, transformed: bool = False) -> dict[str, Maps]:
         """(channel, y, x) for each layer, from an image (y, x, colour)."""
-        maps = self.network.features([self._input(image)], self.names, transformed=transformed)
+        maps = self.network.features([self.input(image)], self.names, transformed=transformed)
         return {name: maps[name][0] for name in self.names}
 
     def batches(self, images: Iterable[Batch]) -> Iterator[Batch]:
@@ -77,7 +78,7 @@ class NetworkLayers:
             )
         notes += [*self.network.notes, *self.network.warnings]
 
-    def _input(self, image: Maps) -> Any:
+    def input(self, image: Maps) -> Any:
         import torch
 
         return torch.tensor(np.moveaxis(image, 2, 0).copy()) if self._as_tensors else image
@@ -92,7 +93,8 @@ def some_images(
     images = (image for i in spaced for image in islice(read(sources[i]), each))
     for number, image in enumerate(islice(images, count)):
         own_seed = int(np.random.default_rng([seed, number]).integers(2**31))
-        pixels = _shrunk(white_at_one(image.values[0], np.float32))[None]
+        whole = white_at_one(image.values[0], np.float32)
+        pixels = in_blocks(whole, shrinking_factor(whole.shape, LARGEST_SIDE))[None]
         yield image._replace(values=pixels, labels={**image.labels, "seed": own_seed})
 
 
@@ -155,13 +157,3 @@ def _writer(job: Job) -> Iterator[CollectionWriter]:
     yield (writer := CollectionWriter(paths))
     writer.require_usable()
     writer.close(provenance_attributes(job))
-
-
-def _shrunk(image: Maps) -> Floats:
-    """By averaging blocks. Every case of a very large photograph would take seconds."""
-    factor = -(-max(image.shape[:2]) // LARGEST_SIDE)
-    height, width = (side // factor for side in image.shape[:2])
-    if factor == 1 or min(height, width) < 2:
-        return image
-    blocks = image[: height * factor, : width * factor].reshape(height, factor, width, factor, -1)
-    return blocks.mean(axis=(1, 3))

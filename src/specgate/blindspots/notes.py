@@ -7,8 +7,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from specgate.blindspots.recognition import lineup_size
 from specgate.blindspots.scale import Scale
 from specgate.blindspots.verdicts import Cell
+from specgate.blindspots.views import CROPS_ACROSS, View
 from specgate.descriptors.precision import allowance
 from specgate.numeric import EPS32, EPS64
 from specgate.sources.index import Status, describe
@@ -23,12 +25,42 @@ UNUSABLE = {
 }
 
 
-def on_maps(index: xr.Dataset, sample: xr.Dataset) -> Iterator[str]:
+def on_maps(index: xr.Dataset, sample: xr.Dataset | None) -> Iterator[str]:
     yield from json.loads(index.attrs["notes"])
     for status, words in UNUSABLE.items():
         if len(found := np.flatnonzero(index["status"].values == status)):
             yield f"{words}: {_some_of(index, found)}."
-    yield from json.loads(sample.attrs["notes"])
+    yield from [] if sample is None else json.loads(sample.attrs["notes"])
+
+
+def on_embeddings(
+    names: list[str], index: xr.Dataset, sample: xr.Dataset, view: View
+) -> Iterator[str]:
+    count, usable = sample.sizes["map"], int((index["status"] == Status.USABLE).sum())
+    which = f"a sample of {count:,} of the {usable:,} usable pictures; set sample to change that"
+    if count == usable:
+        which = f"every usable picture ({usable:,})"
+    yield f"{listed(names)} got whole pictures: {which}."
+    whole = index["width"].values[sample["origin"].values]
+    if shrunk := np.count_nonzero(sample["width"].values < whole):
+        yield (
+            f"Pictures of over {view.longest:,} pixels on a side ({shrunk:,}) were shrunk by "
+            "averaging blocks before they were changed, and strengths count the pixels that are "
+            f"left. That limit is {CROPS_ACROSS} times crop."
+        )
+
+
+def on_lineups(responses: Mapping[str, xr.Dataset]) -> Iterator[str]:
+    short: dict[tuple[int, int], list[str]] = {}
+    for name, own in responses.items():
+        if 0 < lineup_size(own) < own.sizes["map"]:
+            short.setdefault((lineup_size(own), own.sizes["map"]), []).append(name)
+    for (size, count), names in short.items():
+        yield (
+            f"For {listed(names)}, recognition and the nearest pairs rest on {size:,} of the "
+            f"{count:,} sampled maps, which can be compared with each other. Set lineup for more; "
+            "a metric's time grows with its square."
+        )
 
 
 def on_descriptors(

@@ -11,6 +11,7 @@ from PIL import Image
 
 from specgate.blindspots import summary, tables, words
 from specgate.blindspots.collisions import exact_name
+from specgate.blindspots.equivariance import sentences
 from specgate.provenance.records import Record
 from specgate.report.html import render
 from specgate.store import open_dataset
@@ -20,6 +21,7 @@ NAMES = {
     "table": "maps.csv",
     "blind_spots": "blind_spots.csv",
     "strengths": "strengths.csv",
+    "confused": "confused.csv",
     "layers": "layers.csv",
     "summary": "summary.txt",
     "pictures": "collisions",
@@ -52,6 +54,10 @@ def write_page(
         words=words,
         summary=summary,
         strengths=tables.strengths(findings),
+        confused=tables.confused(findings),
+        equivariance=sentences(tables.equivariance(findings))
+        if summary.has_input(findings)
+        else [],
         exact_name=exact_name,
     )
 
@@ -66,6 +72,7 @@ def write_findings(
     tables.write_values(paths["table"], index, values)
     tables.write(paths["blind_spots"], tables.blind_spots(findings))
     tables.write(paths["strengths"], tables.strengths(findings))
+    tables.write(paths["confused"], tables.confused(findings))
     tables.write(paths["layers"], tables.layers(findings))
     paths["summary"].write_text(summary.summary(findings) + "\n", "utf-8", "backslashreplace")
     paths["pictures"].mkdir(exist_ok=True)

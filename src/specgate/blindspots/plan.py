@@ -7,10 +7,11 @@ from pathlib import Path
 
 from specgate.descriptors.naming import by_name, is_built_in, prefixed
 from specgate.errors import UserError
-from specgate.networks.planning import plan_model
+from specgate.networks.planning import plan_descriptor, plan_model
 from specgate.provenance.needs import Needs, plan_code
 from specgate.settings import Settings
 from specgate.settings.studies import (
+    EMBEDDED_SAMPLE,
     FOR_PHOTOGRAPHS,
     PHOTOGRAPHIC_SET,
     PLACE_COLUMNS,
@@ -30,14 +31,25 @@ FIGURES = {
     "layers": "charts",
     "inputs": "grids",
     "channels": "grids",
+    "equivariance": "charts",
+    "recognition": "lineups",
+    "noticed": "lineups",
+    "confusions": "lineups",
     "metamers": "pictures",
+    "eigendistortions": "pictures",
 }
-INPUT_FIGURES = ("inputs", "channels")
+# The figures that an audit has only with a network, with a user's descriptor, or on request.
+OPTIONAL_FIGURES = {
+    "network": ("inputs", "channels", "equivariance"),
+    "own": ("recognition", "noticed", "confusions"),
+    "metamers": ("metamers",),
+    "eigendistortions": ("eigendistortions",),
+}
 
 
-def drawings(network: bool, metamers: bool) -> dict[str, str]:
+def drawings(**has: object) -> dict[str, str]:
     """The figures that an audit has, each as "module:function"."""
-    absent = [*(() if network else INPUT_FIGURES), *(() if metamers else ["metamers"])]
+    absent = [name for key, names in OPTIONAL_FIGURES.items() if not has[key] for name in names]
     names = [name for name in FIGURES if name not in absent]
     return {name: f"specgate.blindspots.figures.{FIGURES[name]}:{name}" for name in names}
 
@@ -66,12 +78,13 @@ class StudyPlan:
     @property
     def stages(self) -> list[str]:
         """What is measured for each group. The method of each name gives its job's needs."""
-        optional = {"inputs": self.study.model, "metamers": self.study.metamers}
+        optional = {"inputs": self.study.model, **self._requested}
         return ["values", "responses", *(name for name, wanted in optional.items() if wanted)]
 
     @property
     def drawings(self) -> dict[str, str]:
-        return drawings(bool(self.study.model), self.study.metamers)
+        own = set(self.groups) - {BUILT_IN_GROUP}
+        return drawings(network=self.study.model, own=own, **self._requested)
 
     def is_thread_safe(self, group: str) -> bool:
         """A user's code need not be."""
@@ -89,25 +102,34 @@ class StudyPlan:
         return self._sources | Needs({"count": self.study.input_images, "seed": self.study.seed})
 
     def sample(self) -> Needs:
-        return Needs({"size": self.study.sample, "crop": self.study.crop, "seed": self.study.seed})
+        study = self.study
+        size = study.sample or (EMBEDDED_SAMPLE if study.has_embedding else None)
+        return Needs({"size": size, "crop": study.crop, "seed": study.seed})
 
     def values(self, group: str) -> Needs:
         # For the photographic set, an 8-bit array is a picture.
         pictures = bool(set(self.study.transformations) & {PHOTOGRAPHIC_SET, *FOR_PHOTOGRAPHS})
         if group == BUILT_IN_GROUP:
             return Needs({"descriptors": {"built_in": self.study.built_in, "pictures": pictures}})
-        reference, code = plan_code(self.groups[group], self.settings)
+        reference, code = plan_descriptor(self.groups[group], self.settings, self.study.device)
         own = {"name": group, "reference": reference, "pictures": pictures}
         return code.as_role("descriptor") | Needs({"descriptors": own})
 
     def responses(self, group: str) -> Needs:
-        return self.values(group) | self._transformations
+        own = {} if group == BUILT_IN_GROUP else self.study.model_dump(include={"lineup", "crop"})
+        return self.values(group) | self._transformations | Needs(own)
 
     def inputs(self, group: str) -> Needs:
-        return self.responses(group) | self._network
+        return self.values(group) | self._transformations | self._network
+
+    def equivariance(self) -> Needs:
+        return self._network
 
     def metamers(self, group: str) -> Needs:
         return self.values(group) | Needs({"seed": self.study.seed})
+
+    def eigendistortions(self, group: str) -> Needs:
+        return self.metamers(group)
 
     def findings(self) -> Needs:
         return self._transformations | Needs({"negligible": self.study.negligible})
@@ -121,6 +143,10 @@ class StudyPlan:
         if not (found and found.submodule_search_locations):
             raise UserError(f"{source} needs the package {package}, which is not installed")
         return Path(next(iter(found.submodule_search_locations)), inside)
+
+    @property
+    def _requested(self) -> dict[str, bool]:
+        return {"metamers": self.study.metamers, "eigendistortions": self.study.eigendistortions}
 
     @property
     def _sources(self) -> Needs:

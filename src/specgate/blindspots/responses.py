@@ -2,8 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 
 import numpy as np
@@ -12,14 +11,16 @@ import xarray as xr
 from specgate.blindspots import probes
 from specgate.blindspots.cases import Cases, Changed, Original, differs
 from specgate.blindspots.likeness import looks, on_grid, unlikeness
-from specgate.blindspots.recognition import Originals, can_recognize
+from specgate.blindspots.recognition import Lineup, lineup_for
 from specgate.blindspots.stages import Rows, as_dataset
 from specgate.blindspots.ties import TieCheck
 from specgate.blindspots.views import View
 from specgate.descriptors.answers import Answer, is_whole
 from specgate.descriptors.group import Custom, Group, Readings
 from specgate.descriptors.precision import output_eps
+from specgate.errors import UserError
 from specgate.numeric import EPS64, Floats, Maps
+from specgate.progress import announce_passes
 from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import as_floats
 from specgate.transforms.corruptions import contrast
@@ -28,6 +29,7 @@ from specgate.transforms.geometry import resampled, same_proportions
 # Cases of one shape are stacked, so that they cost few calls. That is a copy, which pays only for
 # small maps unless a descriptor takes batches.
 BLOCK_VALUES, SMALL_BLOCK_VALUES = 2**19, 2**16
+EMBEDDED_BLOCK_VALUES = 2**21  # a network shrinks them first
 MOST_TRIED = 8
 OUT_OF_RANGE = (
     '. Those values leave the range from 0 to 1, so try transformations="photographic" '
@@ -38,6 +40,9 @@ VARIABLES = {
     "change": (("case", "descriptor"), "its distance from the first case; inf for another shape"),
     "untied_change": (("case", "descriptor"), "what is left of a change that ties caused"),
     "recognized": (("case",), "whether the nearest original is the map's own"),
+    "taken_for": (("case",), "the other original that is nearer than its own; or -1"),
+    "neighbour": (("rank",), "the originals of other pictures that lie nearest; or -1"),
+    "neighbour_distance": (("rank",), "how far each of those is"),
     "pixel_change": (("case",), "the root mean square change of the pixels"),
     "answer_size": ((), "what rounds in the answer, in units of its distance; 0 for whole numbers"),
     "changed": (("case",), "whether the transformation changed the map"),
@@ -61,20 +66,29 @@ class ResponseStage:
     doing, unit = "transforming", "map"
 
     def __init__(
-        self, sample: IndexedMaps, groups: Sequence[Group], cases: Cases, view: View
+        self,
+        sample: IndexedMaps,
+        groups: Sequence[Group],
+        cases: Cases,
+        view: View,
+        lineup: int | None = None,
     ) -> None:
-        """The `sample` is in this `view` already."""
+        """The `sample` is in this `view` already. `lineup` is that of `specgate.audit`."""
         self.maps, self.groups, self.cases, self._view = sample, groups, cases, view
         self.batches = range(sample.count)
         self._seeds = sample.index["seed"].values.tolist()
         self._lengths = [1] * len(groups)
         self._ties: dict[int, TieCheck] = {}
         self._earliest: dict[tuple[int, int], Readings] = {}  # by group and map
-        self._originals: dict[int, Originals] = {}
-        for number, group in enumerate(groups):
-            if isinstance(group, Custom):
-                self._prepare(number, group)
+        self._lineups: dict[int, Lineup] = {}
         limits = {color: _limits(sample, color) for color in {group.color for group in groups}}
+        for number, group in enumerate(groups):
+            if group.embedding:
+                _require_pictures(group.names[0], *limits[group.color])
+                passes = sample.count * (len(cases) + 1)
+                announce_passes(group.names[0], passes, f"to change {sample.count:,} pictures")
+            if isinstance(group, Custom):
+                self._prepare(number, group, lineup)
         self._called = [self._in_words(group, limits[group.color]) for group in groups]
 
     def read(self, batch: int) -> Maps:
@@ -107,6 +121,8 @@ class ResponseStage:
             color=int(group.color),
             own=int(group.can_fail),
             eight_bit=int(group.eight_bit),
+            embedding=int(group.embedding),
+            cosine=int(isinstance(group, Custom) and group.caller.how.distance == "cosine"),
             called=self._called[number],
         )
 
@@ -130,11 +146,13 @@ class ResponseStage:
         changed = (self.cases.apply(case, original) for case in range(count))
         keep = probes.is_probed(position, self.maps.count)
         tallies = {
-            n: _Tally(self.groups[n], F, count, keep, self._recognizer(n, position))
+            n: _Tally(self.groups[n], F, count, keep, self._lineups.get(n), position)
             for n in numbers
         }
         batched = any(self.groups[number].takes_batches for number in numbers)
         most = BLOCK_VALUES if batched else SMALL_BLOCK_VALUES
+        if any(self.groups[number].embedding for number in numbers):
+            most = EMBEDDED_BLOCK_VALUES
         for cases, block in _in_blocks(_evidence(changed, F, shared, failure), most):
             pixels[cases] = on_grid(block)
             for tally in tallies.values():
@@ -164,7 +182,7 @@ class ResponseStage:
         if group.can_fail:
             rows["answer_size"] = np.array(_answer_size(group, first))
         if group.reference or group.own_distance:
-            rows["between"] = self._between(group, position, tally.F, first)
+            rows["between"] = self._between(number, position, tally.F, first)
         elif length > 1:
             (answer,) = first.answers
             rows["vector"] = np.full(length, np.nan)
@@ -175,33 +193,40 @@ class ResponseStage:
                 rows["component_change"] = probes.component_changes(tally.answers, probed)
         return rows
 
-    def _between(self, group: Group, position: int, F: Floats, first: Readings) -> Floats:
-        count = self.maps.count
+    def _between(self, number: int, position: int, F: Floats, first: Readings) -> Floats:
+        group, count = self.groups[number], self.maps.count
         if count < 2:
             return np.full(len(group.names), np.nan)
         # Half the sample away, since its neighbours may be crops of the same picture.
-        other = as_floats(self.maps.stored((position + count // 2) % count), group.color)[0]
+        away = (position + count // 2) % count
+        if (
+            (lineup := self._lineups.get(number))
+            and away in lineup.readings
+            and not group.reference
+        ):
+            return group.changes(first, lineup.readings[away])[0]
+        other = as_floats(self.maps.stored(away), group.color)[0]
         if group.reference and other.shape != F.shape:
             height, width = np.minimum(F.shape[:2], other.shape[:2])
             F, other = F[:height, :width], other[:height, :width]
             first = group(F[None])
         return group.changes(first, group(other[None], F[None]))[0]
 
-    def _prepare(self, number: int, group: Custom) -> None:
+    def _prepare(self, number: int, group: Custom, lineup: int | None) -> None:
         """What a user's descriptor needs beside its cases, from a map that it has an answer for."""
         if not (usual := self._usual_answer(group)):
             return
         position, answer, readings = usual
         self._earliest[number, position] = readings
         self._lengths[number] = 1 if group.named else answer.size
-        if not group.eight_bit:  # whose rounding undoes the warp
+        # Rounding to 8 bits undoes the warp, and a network has no bins.
+        if not (group.eight_bit or group.embedding):
             stored, seed = self.maps.stored(position), self._seeds[position]
             self._ties[number] = TieCheck(group, self.cases, stored, seed)
-        describes = not group.reference and (self._lengths[number] > 1 or group.own_distance)
-        if describes and can_recognize(group.caller, answer, self.maps.count):
-            maps = (Original(self.maps.stored(m), 0, group.color).map for m in self.batches)
-            answers = [group(F[None]).answers[0] for F in maps]
-            self._originals[number] = Originals(group.caller, answer, answers)
+        if group.named or not (group.reference or group.own_distance or answer.size > 1):
+            return  # one number cannot tell many maps apart
+        if found := lineup_for(group, self.maps, position, answer, lineup):
+            self._lineups[number] = found
 
     def _usual_answer(self, group: Group) -> tuple[int, Answer, Readings] | None:
         """A map of the sample's commonest size, and the descriptor's answer for it."""
@@ -218,13 +243,11 @@ class ResponseStage:
         heights, widths = (self.maps.index[side].values.tolist() for side in ("height", "width"))
         return list(zip(heights, widths, strict=True))
 
-    def _recognizer(self, number: int, position: int) -> Callable[[Answer | None], float] | None:
-        originals = self._originals.get(number)
-        return partial(originals.recognized, position) if originals else None
-
     def _in_words(self, group: Group, limits: tuple[float, float]) -> str:
         sizes, from_colour = set(self._sizes()), bool((self.maps.index["colours"] == 3).any())
         line = group.in_words(sizes.pop() if len(sizes) == 1 else None, limits, from_colour)
+        if group.embedding:
+            return f"{line}; on whole pictures"
         return f"{line}; on whole maps, as it fails on crops" if self._view.whole else line
 
 
@@ -237,10 +260,13 @@ class _Tally:
         F: Floats,
         count: int,
         keep_answers: bool,
-        recognize: Callable[[Answer | None], float] | None,
+        lineup: Lineup | None,
+        position: int,
     ) -> None:
-        self._recognize, self._recognized = recognize, np.full(count, np.nan)
-        self.group, self.F, self.first = group, F, group(F[None])
+        self._lineup, self._position = lineup, position
+        self._recognized, self._taken_for = np.full(count, np.nan), np.full(count, -1)
+        known = lineup.readings.get(position) if lineup and group.embedding else None
+        self.group, self.F, self.first = group, F, known or group(F[None])
         self.answers = [*self.first.answers, *[None] * (count - 1)] if keep_answers else []
         self._value, self._change = np.full((2, count, len(group.names)), np.nan)
         self._failure = np.full(count, "", object)
@@ -253,8 +279,9 @@ class _Tally:
         readings = self.group(block, np.broadcast_to(self.F, (len(block), *self.F.shape)))
         self._value[cases], self._failure[cases] = readings.values, readings.failures
         self._change[cases] = self.group.changes(self.first.take([0] * len(block)), readings)
-        if self._recognize:
-            self._recognized[cases] = list(map(self._recognize, readings.answers))
+        if self._lineup:
+            found = self._lineup.recognize(self._position, block, readings)
+            self._recognized[cases], self._taken_for[cases] = found
         if self.answers:
             for case, answer in zip(cases, readings.answers, strict=False):
                 self.answers[case] = answer
@@ -264,7 +291,12 @@ class _Tally:
     def rows(self, other_failures: Maps, leaves_range: Maps) -> Rows:
         own = self._failure != ""
         advice = np.where(leaves_range, OUT_OF_RANGE, "").astype(object)
-        return ({"recognized": self._recognized} if self._recognize else {}) | {
+        rows = {}
+        if self._lineup:
+            rows = {"recognized": self._recognized, "taken_for": self._taken_for}
+            nearest = self._lineup.neighbours(self._position, self.F, self.first)
+            rows["neighbour"], rows["neighbour_distance"] = nearest
+        return rows | {
             "value": self._value,
             "change": self._change,
             "failure": np.where(own, "it " + self._failure + advice, other_failures),
@@ -301,6 +333,15 @@ def _pixel_change(G: Floats, F: Floats, magnitude: float) -> float:
         step = (G - F).ravel()
         step /= magnitude  # keeps the squares in range
         return magnitude * math.sqrt(np.einsum("i,i", step, step) / step.size)
+
+
+def _require_pictures(name: str, low: float, high: float) -> None:
+    """A network gives a confident vector for any range of values."""
+    if low < -0.5 or not 1 / 16 <= high <= 2:
+        raise UserError(
+            f"the embedding {name!r} takes pictures from 0 to 1, or in 8 bits, but these run from "
+            f"{low:.3g} to {high:.3g}; divide them by their own white"
+        )
 
 
 def _limits(sample: IndexedMaps, color: bool) -> tuple[float, float]:

@@ -19,6 +19,7 @@ from specgate.blindspots.summary import has_input, summary
 from specgate.errors import UserError
 from specgate.report.html import data_url
 from specgate.sources.index import PLACES
+from specgate.state import keeps_warning_filters
 from specgate.store import open_dataset, write_dataset
 from specgate.wording import title_and_caption
 
@@ -37,12 +38,16 @@ class Audit:
         A row for each descriptor and transformation, as in blind_spots.csv.
     strengths : DataFrame
         A row for each of those and each strength, as in strengths.csv.
+    confused : DataFrame
+        For each vector, hash and metric, the different pictures that lie nearest each other.
     called : dict
         For each descriptor, a line on how it was called.
     values : DataFrame
         A row for each map, as in maps.csv.
     layers, channels : DataFrame
         The effects in each layer, and on each channel of a network whose input is transformed.
+    equivariance : DataFrame
+        For a network, the table of `specgate.equivariance`.
     dataset : xarray.Dataset
         All the findings, as in findings.nc.
     pictures, arrays : dict
@@ -63,37 +68,57 @@ class Audit:
         self._index, self._values = index, values
 
     @cached_property
+    @keeps_warning_filters
     def blind_spots(self) -> pd.DataFrame:
         return tables.blind_spots(self.dataset)
 
     @cached_property
+    @keeps_warning_filters
     def strengths(self) -> pd.DataFrame:
         return tables.strengths(self.dataset)
 
+    @cached_property
+    @keeps_warning_filters
+    def confused(self) -> pd.DataFrame:
+        return tables.confused(self.dataset)
+
+    @cached_property
+    @keeps_warning_filters
+    def equivariance(self) -> pd.DataFrame:
+        if not has_input(self.dataset):
+            return pd.DataFrame(columns=tables.EQUIVARIANCE)
+        return tables.equivariance(self.dataset)
+
     @property
+    @keeps_warning_filters
     def called(self) -> dict[str, str]:
         return self.dataset["called"].to_series().to_dict()
 
     @cached_property
+    @keeps_warning_filters
     def values(self) -> pd.DataFrame:
         table = tables.values(self._index, self._values)
         # As pandas reads maps.csv: a place that some maps lack is a float, and NaN for those.
         return table.astype({key: float if table[key].hasnans else int for key in PLACES})
 
     @cached_property
+    @keeps_warning_filters
     def layers(self) -> pd.DataFrame:
         return tables.layers(self.dataset)
 
     @cached_property
+    @keeps_warning_filters
     def channels(self) -> pd.DataFrame:
         if not has_input(self.dataset):
             return pd.DataFrame(columns=tables.CHANNEL_COLUMNS)
         return tables.channels(self.dataset, most=None)
 
+    @keeps_warning_filters
     def plot(self, figure: str = "matrix") -> "Figure":
         """The matrix, curves, collisions, agreement or layers.
 
-        With a model there are also inputs and channels, and on request metamers.
+        Your own descriptors add recognition, noticed and confusions; a model adds inputs, channels
+        and equivariance; and on request there are metamers and eigendistortions.
         """
         from specgate.report.style import drawn
 
@@ -101,13 +126,14 @@ class Audit:
             raise UserError(f"there is no figure {figure!r}; choose from {', '.join(figures)}")
         return drawn(figures[figure], self.dataset)
 
+    @keeps_warning_filters
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the page, tables and figures into `folder`, and return the page's path.
 
         They replace those of an audit that was saved there before, and nothing else.
         """
         root = Path(folder).expanduser()
-        own = ["findings.nc", "report.html", "channels.csv", *NAMES.values()]
+        own = ["findings.nc", "report.html", "channels.csv", "equivariance.csv", *NAMES.values()]
         _clear(root, [*own, *(f"figures/{name}.png" for name in self._drawings)])
         (root / "figures").mkdir(parents=True, exist_ok=True)
         write_dataset(root / "findings.nc", [self.dataset], {"saved_by": "specgate.audit"})
@@ -115,6 +141,7 @@ class Audit:
         write_findings(paths, self.dataset, self.pictures | self.arrays, self._index, self._values)
         if has_input(self.dataset):
             tables.write(root / "channels.csv", tables.channels(self.dataset))
+            tables.write(root / "equivariance.csv", self.equivariance)
         figures = {}
         for name, draw in self._drawings.items():
             title, caption = title_and_caption(str(draw.__doc__))
@@ -123,9 +150,11 @@ class Audit:
         write_page(root, {}, root / "report.html", root.resolve().name, ".", figures)
         return root / "report.html"
 
+    @keeps_warning_filters
     def __repr__(self) -> str:
         return summary(self.dataset)
 
+    @keeps_warning_filters
     def _repr_html_(self) -> str:
         from specgate.report.style import as_png
 
@@ -135,7 +164,12 @@ class Audit:
 
     @property
     def _drawings(self) -> dict[str, Callable[..., "Figure"]]:
-        names = drawings(has_input(self.dataset), "metamer_image" in self.dataset)
+        names = drawings(
+            network=has_input(self.dataset),
+            own=self.dataset["own"].any(),
+            metamers="metamer_image" in self.dataset,
+            eigendistortions="eigen_image" in self.dataset,
+        )
         return {name: resolve_name(drawing) for name, drawing in names.items()}
 
 

@@ -47,6 +47,18 @@ class _Probes(NamedTuple):
 
 def scale_of(responses: xr.Dataset) -> Scale:
     """From one descriptor's responses to the sample."""
+    if not responses.attrs.get("cosine"):
+        return _scale_of_lengths(responses)
+    # 1 − cos is half the square of the chord between two unit vectors. Rounding adds to the chord,
+    # so an allowance on 1 − cos itself would hide angles a hundred times too large.
+    chords = {key: np.sqrt(2 * responses[key]) for key in ("change", "probe_change", "between")}
+    chords["answer_size"] = xr.ones_like(responses["answer_size"])
+    spread, unit, tolerance, eps = _scale_of_lengths(responses.assign(chords))
+    spread = spread and spread_of(responses)
+    return Scale(spread, spread if spread > 0 else unit**2 / 2, tolerance**2 / 2, eps)
+
+
+def _scale_of_lengths(responses: xr.Dataset) -> Scale:
     by_probe = responses["probe_change"]
     probes = _Probes(*(_largest(by_probe.sel(probe=name).values) for name in _Probes._fields))
     answer_eps, eps = _precision(responses, probes)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from specgate.descriptors.group import Group
 from specgate.numeric import Maps
-from specgate.progress import progress
+from specgate.progress import announce_passes, progress
 from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import Status, as_floats
 
@@ -77,6 +77,9 @@ class ValueStage:
         self._finite = maps.index["status"].values != Status.NOT_FINITE
         self._runs = _runs(maps)
         self.batches = range(len(self._runs))
+        for group in groups:
+            if group.embedding:
+                announce_passes(group.names[0], maps.count, "to measure every picture")
 
     def read(self, batch: int) -> list[Maps]:
         return [self.maps.stored(part) for part in self._runs[batch]]

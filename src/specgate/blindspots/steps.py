@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from specgate.blindspots.cases import Cases, as_transformation, built_in_for, with_sets
+from specgate.blindspots.equivariance import of_study
 from specgate.blindspots.findings import Evidence, by_descriptor, summarize
 from specgate.blindspots.gathering import planned_layers
 from specgate.blindspots.inputs import InputStage
@@ -15,9 +16,9 @@ from specgate.blindspots.page import write_findings
 from specgate.blindspots.responses import ResponseStage
 from specgate.blindspots.stages import Stage, ValueStage, run_stage
 from specgate.blindspots.views import View, are_pictures, examples, has_eight_bit_arrays, view_for
-from specgate.descriptors.descriptor import as_descriptor
-from specgate.descriptors.group import BuiltIn, Custom, Group
+from specgate.descriptors.group import BuiltIn, Custom, Group, wants_pictures
 from specgate.errors import UserError
+from specgate.networks.embeddings import descriptor_of
 from specgate.pipeline.datasets import save
 from specgate.pipeline.job import Job
 from specgate.progress import progress
@@ -43,7 +44,7 @@ def in_shards(step: Callable[..., Stage], job: Job, shard: int = 0, shards: int 
 def values(maps: list[Path], descriptors: Mapping[str, Any], files: Files | None = None) -> Stage:
     every = Collection(maps)
     group = _group(descriptors, files, every)
-    return ValueStage(View(descriptors["pictures"] or group.eight_bit).every(every), [group])
+    return ValueStage(View(descriptors["pictures"] or wants_pictures(group)).every(every), [group])
 
 
 def responses(
@@ -52,16 +53,18 @@ def responses(
     descriptors: Mapping[str, Any],
     transformations: Mapping[str, Any],
     files: Files | None = None,
+    lineup: int | None = None,
+    crop: int = 0,
 ) -> Stage:
     """Some cases are tried in case another job's descriptor takes colour, or only 8 bits."""
     sample, whole = Collection(maps), Collection(every)
     group = _group(descriptors, files, whole)
     sets = [False]
     if group.can_fail and not transformations["built_in"] and are_pictures(sample):
-        sets = [True] if group.eight_bit else [False, True]
-    view = view_for(group, sample, whole, descriptors["pictures"])
+        sets = [True] if wants_pictures(group) else [False, True]
+    view = view_for(group, sample, whole, descriptors["pictures"], crop)
     cases = _cases(transformations, files, sample, photographic=sets)
-    return ResponseStage(view.sample(sample, whole), [group], cases, view)
+    return ResponseStage(view.sample(sample, whole), [group], cases, view, lineup)
 
 
 def inputs(
@@ -77,18 +80,20 @@ def inputs(
     return InputStage(images, layers, [group], _cases(transformations, files, images))
 
 
-def metamers(
-    maps: list[Path],
-    every: list[Path],
-    descriptors: Mapping[str, Any],
-    seed: int,
-    files: Files | None = None,
-) -> Stage:
-    from specgate.blindspots.metamers import MetamerStage  # whose solvers are slow to import
+def equivariance(maps: list[Path], files: Files | None = None, **network: Any) -> xr.Dataset:
+    return of_study(Collection(maps), planned_layers(files, **network))
 
-    group = _group(descriptors, files, Collection(every))
-    view = View(descriptors["pictures"] or group.eight_bit)
-    return MetamerStage(view.every(Collection(maps)), [group], seed)
+
+def metamers(seed: int, **starting: Any) -> Stage:
+    from specgate.blindspots.constructions import MetamerStage  # whose solvers are slow to import
+
+    return MetamerStage(*_starting(**starting), seed)
+
+
+def eigendistortions(seed: int, **starting: Any) -> Stage:
+    from specgate.blindspots.constructions import EigendistortionStage
+
+    return EigendistortionStage(*_starting(**starting), seed)
 
 
 def findings(
@@ -101,15 +106,17 @@ def findings(
     negligible: float,
     inputs: Sequence[Path] = (),
     metamers: Sequence[Path] = (),
+    eigendistortions: Sequence[Path] = (),
+    equivariance: Path | None = None,
     files: Files | None = None,
 ) -> None:
     """What was measured comes as one file for each group of descriptors."""
     every, sampled = Collection(maps), Collection(sample)
     responded = [_opened(path) for path in responses]
     color = transformations["color"] or any(group.attrs["color"] for group in responded)
-    eight_bit = [bool(group.attrs["eight_bit"]) for group in responded]
-    photographic = any(eight_bit) and not transformations["built_in"] and are_pictures(sampled)
-    if photographic and not all(eight_bit) and has_eight_bit_arrays(every):
+    pictures_for = [group.attrs["eight_bit"] or group.attrs["embedding"] for group in responded]
+    photographic = any(pictures_for) and not transformations["built_in"] and are_pictures(sampled)
+    if photographic and not all(pictures_for) and has_eight_bit_arrays(every):
         raise UserError(
             "these arrays run to 255, and only some of the descriptors take them as pictures; "
             "add --transformation photographic, which makes them pictures for all"
@@ -124,6 +131,8 @@ def findings(
         by_descriptor(_of_cases(group, cases) for group in responded),
         by_descriptor(map(_opened, inputs)),
         by_descriptor(map(_opened, metamers)),
+        by_descriptor(map(_opened, eigendistortions)),
+        _opened(equivariance) if equivariance else None,
     )
     found, pictures = summarize(every, sampled, cases, evidence, negligible)
     save(job, "findings", found)
@@ -134,9 +143,19 @@ def _group(descriptors: Mapping[str, Any], files: Files | None, every: IndexedMa
     """Each of a descriptor's jobs tries it on the same maps, and so finds the same."""
     if "built_in" in descriptors:
         return BuiltIn(descriptors["built_in"])
-    descriptor = as_descriptor(descriptors["reference"], in_role("descriptor", files))
+    descriptor = descriptor_of(descriptors["reference"], in_role("descriptor", files))
     shown = examples(View(descriptors["pictures"]).every(every))
     return Custom(descriptors["name"], descriptor, shown)
+
+
+def _starting(
+    maps: list[Path], every: list[Path], descriptors: Mapping[str, Any], files: Files | None = None
+) -> tuple[IndexedMaps, list[Group]]:
+    """The maps that a construction starts from, and its descriptors."""
+    whole = Collection(every)
+    group = _group(descriptors, files, whole)
+    view = View(descriptors["pictures"] or wants_pictures(group), whole=group.embedding)
+    return view.sample(Collection(maps), whole), [group]
 
 
 def _cases(

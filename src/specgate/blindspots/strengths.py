@@ -9,9 +9,14 @@ from numpy.typing import NDArray
 
 from specgate.blindspots.scale import Scale, median_of
 from specgate.numeric import Floats
+from specgate.sources.index import picture_numbers
 from specgate.state import silenced
 
-KEYS = ("pixel_change", "median_effect", "low", "high", "recognized")
+KEYS = (
+    *("pixel_change", "median_effect", "low", "high"),
+    *("recognized", "recognized_low", "recognized_high", "recognized_maps"),
+)
+Z_95 = 1.959964
 RESAMPLES = 400
 FEWEST_SOURCES = 5  # with fewer, even their whole range holds the median under 90% of the time
 
@@ -29,10 +34,15 @@ def by_strength(
         effect = np.where(effect == 0, 0, effect / scales[name].unit)
         effect[~np.isfinite(effect) | (name in random)] = np.nan
         recognized = own["recognized"].values if "recognized" in own else effect * np.nan
+        recognized = np.where(np.isnan(effect), np.nan, recognized)
         with silenced():  # NumPy warns where all are NaN
-            share = np.nanmean(np.where(np.isnan(effect), np.nan, recognized), axis=0)
-        interval = median_interval(effect, _sources(samples[name]))
-        rows.append([median_of(own["pixel_change"].values), median_of(effect), *interval, share])
+            share = np.nanmean(recognized, axis=0)
+        pictures = picture_numbers(samples[name])
+        # Crops of one picture may stand or fall together, so they count as one.
+        counts = np.array([len(set(pictures[~np.isnan(each)])) for each in recognized.T])
+        effects = [median_of(effect), *median_interval(effect, pictures)]
+        shares = [share, *share_interval(share, counts), (~np.isnan(recognized)).sum(axis=0)]
+        rows.append([median_of(own["pixel_change"].values), *effects, *shares])
     columns = zip(KEYS, np.swapaxes(rows, 0, 1), strict=True)
     return xr.Dataset({f"strength_{key}": (("descriptor", "case"), each) for key, each in columns})
 
@@ -55,7 +65,39 @@ def median_interval(values: Floats, sources: NDArray[Any]) -> Floats:
     return ends
 
 
-def _sources(sample: xr.Dataset) -> NDArray[Any]:
-    """Crops, patches and channels of one picture go together. An array's items are pictures."""
-    places = np.stack([sample["source"].values, sample["item"].values], axis=1)
-    return np.unique(places, axis=0, return_inverse=True)[1].ravel()
+def share_interval(share: Floats, count: Floats) -> Floats:
+    """Wilson's 95% interval, for a share of `count` independent pictures.
+
+    >>> share_interval(np.array(0.5), np.array(100)).round(3)
+    array([0.404, 0.596])
+    """
+    with np.errstate(all="ignore"):
+        weight = Z_95**2 / count
+        half = np.sqrt(weight * share * (1 - share) + weight**2 / 4)
+        ends = (share + weight / 2 + np.array([-half, half])) / (1 + weight)
+    return np.array([np.minimum(ends[0], share).clip(0), np.maximum(ends[1], share).clip(max=1)])
+
+
+def at_equal_change(row: xr.Dataset) -> tuple[float, dict[str, float]]:
+    """The change of the pixels that most transformations span, and the median effect of each there.
+
+    It takes one descriptor's findings. Effects between two strengths are interpolated. Only
+    transformations that it sees, and that never failed, take part; a flip's strength is its axis.
+    """
+    curves = {}
+    usable = (row["verdict"] == "sensitive") & (row["failed_maps"] == 0)
+    for kind in row["transformation"].values[usable.values].tolist():
+        own = row["kind"].values == kind
+        x, y = (row[f"strength_{key}"].values[own] for key in ("pixel_change", "median_effect"))
+        if own.sum() > 1 and kind != "flip" and np.isfinite(x + y).all():
+            curves[kind] = np.sort(x), y[np.argsort(x)]
+
+    def effects_at(level: float) -> dict[str, float]:
+        spanning = {kind: (x, y) for kind, (x, y) in curves.items() if x[0] <= level <= x[-1]}
+        return {kind: float(np.interp(level, x, y)) for kind, (x, y) in spanning.items()}
+
+    ends = np.unique([end for x, _ in curves.values() for end in x[[0, -1]]])
+    levels = [float(f"{middle:.2g}") for middle in ends[:-1] / 2 + ends[1:] / 2]
+    level = max(levels, key=lambda level: len(effects_at(level)), default=0)
+    effects = effects_at(level)
+    return level, effects if len(set(effects.values())) > 1 else {}

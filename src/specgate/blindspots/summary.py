@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from specgate.blindspots import words
+from specgate.blindspots import tables, words
+from specgate.blindspots.equivariance import sentences
 from specgate.blindspots.words import number, spoken
 from specgate.wording import counted, listed
 
@@ -19,10 +20,12 @@ def summary(findings: xr.Dataset) -> str:
     lines = [words.count_of_maps(findings), *words.notes(findings), ""]
     lines += [ON_MAPS] if has_input(findings) else []
     lines += [f"{name} {words.sentence(row)}" for name, row in rows.items()]
+    if recognitions := words.recognitions(findings):
+        lines += ["", *(f"{name} {text}" for name, text in recognitions.items())]
     if has_input(findings):
         lines += ["", on_input(findings)]
         lines += [f"{name} {input_sentence(row)}" for name, row in rows.items()]
-        lines.append(turned_flat(findings))
+        lines += [turned_flat(findings), "", *sentences(tables.equivariance(findings))]
     return "\n".join([*lines, "", *words.called(findings)])
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from specgate.blindspots.equivariance import COLUMNS as EQUIVARIANCE
 from specgate.blindspots.strengths import KEYS as STRENGTH_KEYS
 from specgate.report.table import write_csv
 from specgate.sources.index import ABSENT, PLACES, Status
@@ -61,7 +62,26 @@ def strengths(findings: xr.Dataset) -> pd.DataFrame:
     cases = findings[list(keys)].isel(case=slice(1, None))
     table = cases.to_dataframe(["descriptor", "case"]).reset_index()
     table = table.rename(columns=keys | {"kind": "transformation"})
+    table = table.astype({"recognized_maps": int})
     return table[["descriptor", "transformation", "strength", *STRENGTH_KEYS]]
+
+
+def confused(findings: xr.Dataset) -> pd.DataFrame:
+    """For each descriptor, the different pictures that lie nearest each other, nearest first."""
+    rows = []
+    if "confused_distance" in findings:
+        sources, distances = (
+            findings["confused_source"].values,
+            findings["confused_distance"].values,
+        )
+        for d, rank in np.argwhere(np.isfinite(distances)):
+            rows.append([findings["descriptor"].values[d], *sources[d, rank], distances[d, rank]])
+    table = pd.DataFrame(rows, columns=["descriptor", "first", "second", "distance"])
+    return table.astype({"descriptor": str, "first": str, "second": str, "distance": float})
+
+
+def equivariance(findings: xr.Dataset) -> pd.DataFrame:
+    return pd.DataFrame({key: findings[f"equivariance_{key}"].values for key in EQUIVARIANCE})
 
 
 def layers(findings: xr.Dataset) -> pd.DataFrame:
@@ -112,9 +132,10 @@ def write_values(path: Path, index: xr.Dataset, measured: Mapping[str, xr.Datase
     write_csv(path, header, (row for part in parts for row in _rows(part)))
 
 
-def write_channels(findings: Path, table: Path) -> None:
+def write_of_network(findings: Path, table: Path, by_layer: Path) -> None:
     with open_dataset(findings) as opened:
         write(table, channels(opened))
+        write(by_layer, equivariance(opened))
 
 
 def _rows(table: pd.DataFrame) -> Iterator[tuple[Any, ...]]:

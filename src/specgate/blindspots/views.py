@@ -6,19 +6,24 @@ import numpy as np
 import xarray as xr
 
 from specgate.descriptors.group import Group
-from specgate.numeric import Floats, Maps
+from specgate.numeric import Floats, Maps, white_at_one
 from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import PLACES, Status, as_floats
 from specgate.transforms.forms import holds_eight_bits, is_picture
+from specgate.transforms.geometry import in_blocks, shrinking_factor
+
+CROPS_ACROSS = 4
 
 
 class View(NamedTuple):
     pictures: bool = False  # an 8-bit array has white at 255
     whole: bool = False  # each sampled map is whole, and comes once
+    longest: int = 0  # side of a whole map, beyond which it is shrunk; 0 for no limit
 
     @classmethod
     def of(cls, responses: xr.Dataset) -> "View":
-        return cls(*(bool(responses.attrs[key]) for key in cls._fields))
+        stored = responses.attrs
+        return cls(bool(stored["pictures"]), bool(stored["whole"]), int(stored["longest"]))
 
     def every(self, maps: IndexedMaps) -> IndexedMaps:
         if not self.pictures:
@@ -26,11 +31,17 @@ class View(NamedTuple):
         return IndexedMaps(maps.index, lambda batch: _as_pictures(maps.stored(batch)))
 
     def sample(self, sample: IndexedMaps, maps: IndexedMaps) -> IndexedMaps:
-        return self.every(_uncropped(sample, maps) if self.whole else sample)
+        shown = self.every(_uncropped(sample, maps) if self.whole else sample)
+        return _shrunk(shown, self.longest) if self.longest else shown
 
 
-def view_for(group: Group, sample: IndexedMaps, maps: IndexedMaps, pictures: bool) -> View:
-    """A descriptor gets whole maps if it fails on crops of maps that it takes whole."""
+def view_for(
+    group: Group, sample: IndexedMaps, maps: IndexedMaps, pictures: bool, crop: int
+) -> View:
+    """An embedding gets whole maps, as does a descriptor that takes those and fails on crops."""
+    if group.embedding:
+        # A network shrinks a large picture anyway, and each change of that would take seconds.
+        return View(pictures=True, whole=True, longest=CROPS_ACROSS * crop)
     cropped = View(pictures or group.eight_bit)
     origins = sample.index["origin"].values
     sizes = [each.index["height"].values * each.index["width"].values for each in (sample, maps)]
@@ -75,6 +86,21 @@ def _as_pictures(stored: Maps) -> Maps:
 def _one(maps: IndexedMaps, position: int) -> Maps:
     batch = int(maps.index["batch"].values[position])
     return maps.stored(batch)[position - maps.starts[batch]][None]
+
+
+def _shrunk(sample: IndexedMaps, longest: int) -> IndexedMaps:
+    sides = np.stack([sample.index["height"].values, sample.index["width"].values])
+    factors = np.array([shrinking_factor(each, longest) for each in sides.T])
+    height, width = sides // factors
+
+    def stored(position: int) -> Maps:
+        whole = sample.stored(position)
+        if factors[position] == 1:
+            return whole
+        picture = white_at_one(whole[0], np.float32) if whole.ndim == 4 else whole[0, ..., None]
+        return in_blocks(picture, factors[position])[None]
+
+    return IndexedMaps(sample.index.assign(height=("map", height), width=("map", width)), stored)
 
 
 def _uncropped(sample: IndexedMaps, maps: IndexedMaps) -> IndexedMaps:

@@ -6,18 +6,37 @@ A descriptor is *blind* to a transformation or *sees* it. The tables say invaria
 import json
 import math
 from collections import namedtuple
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from specgate.blindspots.strengths import at_equal_change
 from specgate.blindspots.verdicts import TIES
 from specgate.wording import counted, listed
 
 ALIKE = 0.9  # rank correlation, of either sign
 MOST_LEADING = 3
+ENDS = ("0%", "100%")
+# How a practitioner speaks of a change at strength s.
+PHRASES = {
+    "mirror": "when they are mirrored",
+    "upside_down": "when they are upside down",
+    "invert": "when they are inverted",
+    "blur": "under a blur of {pixels}",
+    "shift": "after a shift by {pixels}",
+    "brightness": "at {s:.0%} of their brightness",
+    "contrast": "at {s:.0%} of their contrast",
+    "saturation": "at {s:.0%} of their saturation",
+    "resize": "at {s:.0%} of their size",
+    "zoom": "when they are zoomed to {s:.0%}",
+    "grain": "under a grain of {s:g}",
+    "jpeg": "as JPEGs of quality {s:g}",
+    "rotation": "when they are turned by {s:g}°",
+    "hue": "with their hue turned by {s:g}°",
+}
 STATUS_WORDS = {
     "flat": "flat",
     "thin": "only one pixel high or wide",
@@ -75,12 +94,22 @@ def number(value: float, digits: int = 3) -> str:
     return "–" if np.isnan(value) else f"{rounded:.{max(6, digits)}g}".replace("-", "−")
 
 
-def interval(low: float, high: float) -> str:
-    return "–" if math.isnan(low) else f"{number(low, 2)} to {number(high, 2)}"
+def interval(low: float, high: float, end: Callable[[float], str] = lambda x: number(x, 2)) -> str:
+    return "–" if math.isnan(low) else f"{end(low)} to {end(high)}"
 
 
 def share(value: float) -> str:
-    return "–" if math.isnan(value) else f"{value:.0%}"
+    """Only all is 100%, and only none is 0%.
+
+    >>> share(0.997), share(1), share(0.62)
+    ('99.7%', '100%', '62%')
+    """
+    if math.isnan(value):
+        return "–"
+    text = f"{value:.0%}"
+    return (
+        f"{100 * value:.{2 if value > 0.999 else 1}f}%" if 0 < value < 1 and text in ENDS else text
+    )
 
 
 def both_values(first: float, second: float) -> str:
@@ -130,7 +159,7 @@ def sentence(row: xr.Dataset) -> str:
     if tied := [c for c in (*blind, *faint) if TIES in c.note]:
         parts.append(f"is moved by ties on its thresholds under {_names(tied)}, which is rounding")
     if seen := judged("sees"):
-        parts.append(_ranked(row, seen) or _largest(row, seen))
+        parts.append(_ranked(row) or _largest(row, seen))
     reasons: dict[str, list[Any]] = {}
     for cell in judged("vacuously blind"):
         reasons.setdefault(cell.note.partition(";")[0], []).append(cell)
@@ -139,11 +168,54 @@ def sentence(row: xr.Dataset) -> str:
     return "; ".join(part.removesuffix(".") for part in parts) + "."
 
 
+def case_phrase(findings: xr.Dataset, case: int) -> str:
+    kind, s = findings["kind"].values[case], findings["strength"].values[case]
+    if kind in PHRASES and findings["formula"].sel(transformation=kind).item():  # and so is ours
+        return PHRASES[kind].format(s=s, pixels=f"{s:g} pixel{'s' * int(s != 1)}")
+    return f"under {case_name(findings, case)}"
+
+
+def recognition(row: xr.Dataset) -> str:
+    """How many changed maps one descriptor recognizes, after a mirror and at worst; or ""."""
+    shares, lows, highs, counts = (
+        row[f"strength_recognized{end}"].values for end in ("", "_low", "_high", "_maps")
+    )
+    if np.isnan(shares).all():
+        return ""
+    size = int(row["lineup"])
+    them = f"these {size:,} {row['lineup_of'].item()}"
+    worst = int(np.nanargmin(shares))
+    if shares[worst] == 1:
+        return f"recognizes all of {them} under every change that it was measured on."
+
+    def told(case: int, whom: str = "") -> str:
+        if counts[case] < size:  # as a change of hue leaves grey pictures alone
+            whom = f"the {counts[case]:,.0f} that were changed and measured, among {them},"
+        return f"{share(shares[case])}{whom and ' of '}{whom} {case_phrase(row, case)}"
+
+    at_worst = f"its worst case (95% interval {interval(lows[worst], highs[worst], share)})"
+    if not (others := np.flatnonzero(shares > shares[worst]).tolist()):
+        return f"recognizes {told(worst, them)}, {at_worst}."
+    # Beside the worst stands a mirror, or else the largest change that it withstands best.
+    kinds, pixels = row["kind"].values, np.nan_to_num(row["strength_pixel_change"].values)
+    best = max(others, key=lambda case: (kinds[case] == "mirror", shares[case], pixels[case]))
+    return f"still recognizes {told(best, them)}, and {told(worst)}, {at_worst}."
+
+
+def recognitions(findings: xr.Dataset) -> dict[str, str]:
+    every = {name: recognition(row) for name, row in rows(findings).items()}
+    return {name: text for name, text in every.items() if text}
+
+
 def lead(findings: xr.Dataset) -> dict[str, str]:
     """The sentences that open the page: on the user's own descriptors, if there are any."""
     every = rows(findings)
     own = [name for name, row in every.items() if row["own"]]
-    return {name: sentence(every[name]) for name in own[:MOST_LEADING] or list(every)[:1]}
+    leading = {name: every[name] for name in own[:MOST_LEADING] or list(every)[:1]}
+    return {
+        name: " It ".join(filter(None, [recognition(row), sentence(row)]))
+        for name, row in leading.items()
+    }
 
 
 def called(findings: xr.Dataset) -> list[str]:
@@ -155,28 +227,10 @@ def called(findings: xr.Dataset) -> list[str]:
     )
 
 
-def _ranked(row: xr.Dataset, seen: Sequence[Any]) -> str:
-    """The changes that it sees most and least, at the change of the pixels that most of them span.
-
-    Effects between two strengths are interpolated. A flip's strength is only its axis.
-    """
-    curves = {}
-    for cell in seen:
-        own = row["kind"].values == cell.transformation
-        x, y = (row[f"strength_{key}"].values[own] for key in ("pixel_change", "median_effect"))
-        graded = own.sum() > 1 and cell.transformation != "flip"
-        if graded and not cell.failed_maps and np.isfinite(x + y).all():
-            curves[cell.transformation] = np.sort(x), y[np.argsort(x)]
-
-    def effects_at(level: float) -> dict[str, float]:
-        spanning = {kind: (x, y) for kind, (x, y) in curves.items() if x[0] <= level <= x[-1]}
-        return {kind: float(np.interp(level, x, y)) for kind, (x, y) in spanning.items()}
-
-    ends = np.unique([end for x, _ in curves.values() for end in x[[0, -1]]])
-    levels = [float(f"{middle:.2g}") for middle in ends[:-1] / 2 + ends[1:] / 2]
-    level = max(levels, key=lambda level: len(effects_at(level)), default=0)
-    effects = effects_at(level)
-    if len(set(effects.values())) < 2:
+def _ranked(row: xr.Dataset) -> str:
+    """The changes that it sees most and least."""
+    level, effects = at_equal_change(row)
+    if not effects:
         return ""
     most, least = (
         listed([spoken(kind) for kind in effects if effects[kind] == end])

@@ -11,7 +11,17 @@ from specgate.errors import UserError
 if TYPE_CHECKING:
     from specgate.pipeline.workspace import Workspace
 
-AS_TYPED = ("patch", "layout", "device", "input_images", "sample", "crop", "seed", "negligible")
+AS_TYPED = (
+    "patch",
+    "layout",
+    "device",
+    "input_images",
+    "sample",
+    "crop",
+    "lineup",
+    "seed",
+    "negligible",
+)
 EXAMPLES = """\
 The results go to DIR/studies/NAME/. Run it again, and only what has changed is redone.
 
@@ -20,6 +30,7 @@ examples:
   specgate audit features.npy --descriptor mine.py:roughness --out audit
   specgate audit "my photos" --descriptor skimage.feature:hog --transformation jpeg --out audit
   specgate audit "my photos" --descriptor imagehash:phash --only-own --out audit
+  specgate audit "my photos" --descriptor facebook/dinov2-small --out audit
   specgate audit "my photos" --model timm/resnet18.a1_in1k --layer layer1 --layer layer4 --out audit
 """
 
@@ -37,7 +48,8 @@ def add_to(commands: Commands) -> None:
         default=[],
         metavar="D",
         help="FILE.py:FUNCTION or module:function adds yours; built-in names, such as gate or "
-        "dct_2_0, narrow the built-in ones to those; may be repeated",
+        "dct_2_0, narrow the built-in ones to those; a model, as org/name or a folder, has its "
+        "embedding audited, beside only the built-in ones that are named; may be repeated",
     )
     add("--only-own", action="store_true", help="audit your descriptors, and no built-in ones")
     add(
@@ -53,12 +65,17 @@ def add_to(commands: Commands) -> None:
         "--negligible", type=float, metavar="E", help="the effect to count as small (default: 0.01)"
     )
     add("--metamers", action="store_true", help="construct a metamer of each descriptor")
+    add(
+        "--eigendistortions",
+        action="store_true",
+        help="find the changes of one picture that each descriptor notices most and least",
+    )
     add("--patch", type=int, metavar="N", help="cut each map into N×N patches")
     add("--layout", metavar="L", help="the axes of arrays or layers, such as NCHW, NHWC or HWC")
     add("--model", metavar="M", help="a name, folder or FILE.py:FUNCTION, to run on the images")
-    add("--weights", metavar="FILE", help="the state_dict of a model from FILE.py:FUNCTION")
+    add("--weights", metavar="FILE", help="a state_dict or checkpoint for that model")
     add("--layer", action="extend", nargs="+", default=[], help="its layers; may be repeated")
-    add("--device", help="where it runs, such as cuda (default: cpu)")
+    add("--device", help="where models run, such as cuda (default: cpu)")
     add(
         "--input-images",
         type=int,
@@ -67,6 +84,7 @@ def add_to(commands: Commands) -> None:
     )
     add("--sample", type=int, metavar="N", help="the most maps to transform (default: up to 400)")
     add("--crop", type=int, metavar="N", help="transform N×N crops of larger maps (default: 256)")
+    add("--lineup", type=int, metavar="N", help="the originals to recognize a changed map among")
     add("--seed", type=int, help="of the sample and the random transformations")
     add("--cores", type=int, metavar="N", help="the most cores to use (default: all)")
     parser.set_defaults(handler=audit)
@@ -102,11 +120,12 @@ def audit(options: Namespace) -> int:
 def _entry(options: Namespace, workspace: "Workspace") -> dict[str, Any]:
     entry = {
         "sources": [workspace.config_path(path) for path in options.paths],
-        "descriptors": list(map(workspace.config_code, options.descriptor)),
+        "descriptors": list(map(workspace.config_descriptor, options.descriptor)),
         "transformations": list(map(workspace.config_code, options.transformation)),
         "only_own": options.only_own or None,
         "color": options.color or None,
         "metamers": options.metamers or None,
+        "eigendistortions": options.eigendistortions or None,
         "model": options.model and workspace.config_model(options.model),
         "weights": options.weights and workspace.config_path(options.weights),
         "layers": options.layer,

@@ -27,7 +27,8 @@ def add_to(commands: Commands) -> None:
         action="append",
         dest="descriptors",
         metavar="D",
-        help="a built-in name, FILE.py:NAME or module:NAME; repeat it for more (default: gate)",
+        help="a built-in name, FILE.py:NAME, module:NAME, or a model as org/name or ./folder; "
+        "repeat it for more (default: gate)",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the results folder")
     parser.add_argument("--name", help="its name in DIR/metamers/ (default: after the pictures)")
@@ -74,7 +75,7 @@ def metamer(options: Namespace) -> int:
     for role, text in checked.pictures.items():
         path = workspace.config_path(text)
         entry[role] = "./noise" if path == "noise" else path  # a file of that name
-    entry["descriptors"] = list(map(workspace.config_code, checked.descriptors))
+    entry["descriptors"] = list(map(workspace.config_descriptor, checked.descriptors))
     known = workspace.config.get("metamers") or {}
     earlier = workspace.name_of("metamers", entry, ["target", "start", "original", "descriptors"])
     parts = [files["start"].stem if "start" in files else "noise", "as", files["target"].stem]

@@ -19,13 +19,18 @@ from specgate.descriptors.answers import (
     is_whole,
 )
 from specgate.descriptors.convention import Convention, candidates, pictures_in_words
-from specgate.descriptors.descriptor import Descriptor
+from specgate.descriptors.descriptor import Descriptor, Embedder
 from specgate.errors import UserError, describe_error
 from specgate.folders import innermost
-from specgate.modules import evaluating, first_weight, is_module
+from specgate.modules import evaluating, first_weight, has_own_preprocessing, is_module
 from specgate.numeric import Floats, Maps, is_tensor
 from specgate.transforms.colour import in_colour, in_grey
 from specgate.transforms.forms import as_pil, in_eight_bits, is_picture
+
+RAW_PIXELS = (
+    "it gets raw pixels, without the resizing and normalization that it was trained with; "
+    "specgate.embedding(model) applies those"
+)
 
 
 class Caller:
@@ -46,6 +51,7 @@ class Caller:
         self.latest_keys: tuple[Any, ...] = ()  # of its answer, if that was a dict
         inner = innermost(descriptor.function)
         self._module = inner if is_module(inner) else None
+        self.embedder = inner if isinstance(inner, Embedder) else None
         self._given = signatures.bound_keywords(descriptor.function)
         parameters = signatures.parameters_of(descriptor.function)
         self._defaults = {n: each.default for n, each in parameters.items() if n not in self._given}
@@ -186,6 +192,10 @@ class Caller:
             parts.append(
                 f"compared by {'its own' if callable(how.distance) else how.distance} distance"
             )
+        if self.embedder:
+            parts.append(self.embedder.in_words())
+        if has_own_preprocessing(self._module):
+            parts.append(RAW_PIXELS)
         return "; ".join([*parts, *how.remarks])
 
     def _weight(self) -> Any:

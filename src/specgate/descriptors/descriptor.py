@@ -1,5 +1,7 @@
 """A descriptor, with what its user has said of it."""
 
+import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -77,7 +79,18 @@ class Descriptor:
         return self.function(*arguments)
 
 
-DescriptorLike: TypeAlias = str | Callable[..., Any] | Descriptor
+class Embedder(ABC):
+    """The function of an embedding. An audit gives it whole pictures, with white at 1."""
+
+    @abstractmethod
+    def in_words(self) -> str:
+        """Which model it is, and which of its values are taken."""
+
+    @abstractmethod
+    def __call__(self, images: Any) -> Any: ...
+
+
+DescriptorLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any] | Descriptor
 DescriptorsLike: TypeAlias = (
     DescriptorLike | Iterable[DescriptorLike] | Mapping[str, DescriptorLike]
 )
@@ -94,7 +107,7 @@ def as_descriptor(given: DescriptorLike, files: Mapping[str, Path] | None = None
     if isinstance(given, Descriptor):
         return given
     if not isinstance(given, str):
-        return Descriptor(given)
+        return Descriptor(given)  # type: ignore[arg-type]
     if is_built_in(given):
         function = built_in_function(given)
         return Descriptor(

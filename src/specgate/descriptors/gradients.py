@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache, partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from specgate.descriptors.answers import Answer
+from specgate.descriptors.answers import Answer, NoAnswer
 from specgate.descriptors.calling import Caller
-from specgate.numeric import Floats, as_array
+from specgate.modules import moved, true_float32
+from specgate.numeric import Floats, as_array, is_tensor
 from specgate.spectral import concentration, concentration_gradient, gate, gate_gradient
 from specgate.transforms.colour import GREY_WEIGHTS, in_grey
 
@@ -58,7 +59,38 @@ def by_formula(formula: Formula, image: Floats) -> Pullback:
     return lambda weights: _like(image, at_image()(weights))
 
 
-def by_autograd(caller: Caller, image: Floats, original: Floats) -> tuple[Answer, Pullback]:
+class Trace(NamedTuple):
+    """A call of a PyTorch descriptor, with its graph from the tensor `leaf` to `output`."""
+
+    caller: Caller
+    image: Floats
+    leaf: Any
+    output: Any
+    answer: Answer
+
+    def pullback(self, weights: Floats) -> Floats:
+        import torch
+
+        # Unit weights, since small ones would underflow in half or single precision.
+        size = abs(weights).max() or 1.0
+        cotangent = moved(torch.as_tensor(weights / size), self.output.device, self.output.dtype)
+        with true_float32():
+            [slope] = torch.autograd.grad(self.output, self.leaf, cotangent, retain_graph=True)
+        if not slope.sum().isfinite():  # such as a square root's, where the image is flat
+            slope = slope.nan_to_num(0, 0, 0)
+        return size * self.as_image(slope)
+
+    def as_image(self, slope: Any) -> Floats:
+        """A gradient by `leaf`, as one by the image."""
+        planes = slope[0].detach().cpu().double().numpy()
+        return _like(self.image, np.moveaxis(planes, 0, 2) if self.caller.how.color else planes[0])
+
+    def as_leaf(self, direction: Floats) -> Any:
+        """A change of the image, as one of `leaf`."""
+        return self.caller.in_its_form(direction[None])
+
+
+def traced(caller: Caller, image: Floats, original: Floats) -> Trace:
     """Call a PyTorch descriptor as `caller` does, but keep the graph."""
     import torch
 
@@ -69,20 +101,10 @@ def by_autograd(caller: Caller, image: Floats, original: Floats) -> tuple[Answer
             output = torch.cat([output[key].ravel() for key in caller.how.keys or output])
         if isinstance(output, list | tuple):
             output = torch.stack(list(output))
+        if not is_tensor(output):
+            raise NoAnswer(f"returned {type(output).__name__}, which has no gradient")
         output = output.squeeze(0)
-        answer = caller.finite(as_array(output))
-
-    def pullback(weights: Floats) -> Floats:
-        # Unit weights, since small ones would underflow in half or single precision.
-        size = abs(weights).max() or 1.0
-        cotangent = torch.as_tensor(weights / size).to(output)
-        [slope] = torch.autograd.grad(output, leaf, cotangent, retain_graph=True)
-        planes = slope[0].cpu().double().numpy() * size
-        if not np.isfinite(planes.sum()):  # such as a square root's, where the image is flat
-            planes[~np.isfinite(planes)] = 0
-        return _like(image, np.moveaxis(planes, 0, 2) if caller.how.color else planes[0])
-
-    return answer, pullback
+        return Trace(caller, image, leaf, output, caller.finite(as_array(output)))
 
 
 def _like(image: Floats, slope: Floats) -> Floats:

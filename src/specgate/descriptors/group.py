@@ -15,6 +15,7 @@ from specgate.descriptors.convention import Convention, pictures_in_words
 from specgate.descriptors.descriptor import Descriptor, DescriptorLike, as_descriptor
 from specgate.descriptors.naming import is_built_in
 from specgate.descriptors.trial import remedy, try_out
+from specgate.errors import UserError
 from specgate.numeric import Floats
 from specgate.state import silenced
 from specgate.transforms.geometry import resampled, same_proportions
@@ -43,6 +44,7 @@ class Group(Protocol):
     reference: bool  # it is a metric of two images
     own_distance: bool  # its values are not compared by the Euclidean distance
     eight_bit: bool  # it takes only pictures, as 8 bits or from PIL
+    embedding: bool  # it is a network's, of a whole picture with white at 1
 
     def __call__(self, maps: Floats, originals: Floats | None = None) -> Readings:
         """Measure a batch of finite maps, which is left as it was."""
@@ -58,7 +60,7 @@ class BuiltIn:
     """A group of built-in descriptors, which share their work. A dict gives each a label."""
 
     takes_batches = True
-    can_fail = color = reference = own_distance = eight_bit = False
+    can_fail = color = reference = own_distance = eight_bit = embedding = False
 
     def __init__(self, names: Iterable[str] | Mapping[str, str]) -> None:
         labelled = names if isinstance(names, Mapping) else {name: name for name in names}
@@ -97,6 +99,12 @@ class Custom:
         self.descriptors: Sequence[DescriptorLike] = [descriptor] * len(self.names)
         self.color, self.reference, self.takes_batches = how.color, how.reference, how.in_batches
         self.own_distance, self.eight_bit = how.distance is not None, how.form != "float"
+        self.embedding = self.caller.embedder is not None
+        if self.embedding and not self.works:  # there is no other form to try, so say why now
+            try:
+                self.caller.alone(examples[0], examples[0])
+            except NoAnswer as failure:
+                raise UserError(f"the embedding {name!r} {failure}") from failure.__cause__
 
     def __call__(self, maps: Floats, originals: Floats | None = None) -> Readings:
         originals = maps if originals is None else originals
@@ -141,6 +149,11 @@ class Custom:
             if resized and failure.__cause__:
                 return self._alone(resampled(F, original.shape), original)
             return None, str(failure) if self.works else f"{failure}; {remedy(self.caller)}"
+
+
+def wants_pictures(group: Group) -> bool:
+    """For it an 8-bit array has white at 255, and the photographic set is the default."""
+    return group.eight_bit or group.embedding
 
 
 def groups_of(named: Mapping[str, DescriptorLike], examples: Sequence[Floats] = ()) -> list[Group]:

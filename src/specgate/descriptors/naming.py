@@ -1,12 +1,13 @@
 """The names of a caller's descriptors and transformations. Planning a run uses this too."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import count
 from typing import Any, TypeAlias
 
 from specgate.errors import UserError
 from specgate.folders import innermost
-from specgate.references import is_code, parse_reference
+from specgate.references import embedding_options, is_code, is_model, parse_reference
 
 # From a function's name and its place in the list, the names to try in turn. These are columns and
 # keys of stored results, so each of the three keeps the spelling that it was released with.
@@ -63,10 +64,24 @@ def by_name(
 
 
 def is_built_in(given: object) -> bool:
-    return isinstance(given, str) and ":" not in given
+    return isinstance(given, str) and ":" not in given and not is_model(given)
+
+
+def embedding_name(model: object, layer: str | None) -> str:
+    """It also names files.
+
+    >>> embedding_name("facebook/dinov2-small@main", None), embedding_name("nets.py:tiny", "relu#2")
+    ('dinov2-small', 'tiny.relu_2')
+    """
+    text = str(model).rstrip("/")
+    last = parse_reference(text).name if is_code(text) else text.rpartition("/")[2]
+    name = ".".join(filter(None, [last.partition("@")[0], layer]))
+    return re.sub(r"[^\w.-]+", "_", name).strip(".") or "embedding"
 
 
 def _own_name(given: Any) -> str:
+    if options := embedding_options(given):
+        return embedding_name(options["model"], options.get("layer"))
     if isinstance(given, str):
         return parse_reference(given).name if is_code(given) else given
     is_ours = type(given).__module__.startswith("specgate.")  # a Descriptor or a Transformation

@@ -1,7 +1,5 @@
 """`specgate.features`: the maps of a network's layers, in one call."""
 
-import copy
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -62,9 +60,5 @@ def features(
     from specgate.networks.loading import load  # which imports torch
 
     network = load(model, preprocess=preprocess, layout=layout, device=device)
-    network = copy.copy(network)  # with its checked layers, but with warnings of this call alone
-    network.clear_warnings()
-    found = network.features(images, layers, pool=pool)
-    for sentence in network.warnings:
-        warnings.warn(sentence, stacklevel=3)
-    return found
+    with network.warning() as own:
+        return own.features(images, layers, pool=pool)

@@ -1,8 +1,8 @@
 """Run a module and watch its layers, leaving it as it was found."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -34,8 +34,31 @@ def module_name(layer: str) -> str:
     return layer.partition("#")[0]
 
 
+@contextmanager
+def running(
+    model: torch.nn.Module, inputs: torch.Tensor, gradients: bool = False
+) -> Iterator[torch.Tensor]:
+    """Around a pass. It yields a copy of the inputs, since a first layer may work in place."""
+    # Not inference_mode: tensors that a model caches under it would break its later training.
+    with evaluating(model), torch.set_grad_enabled(gradients), torch.random.fork_rng([]):
+        try:
+            with uncompiled():
+                yield inputs.clone()
+        except UserError:
+            raise
+        except Exception as error:
+            size = "×".join(map(str, inputs.shape[1:]))
+            raise UserError(
+                f"on a batch of inputs of {size}, the model raised {describe_error(error)}"
+            ) from error
+
+
 def watch(
-    model: torch.nn.Module, inputs: torch.Tensor, layers: Collection[str], watcher: Watcher
+    model: torch.nn.Module,
+    inputs: torch.Tensor,
+    layers: Collection[str],
+    watcher: Watcher,
+    gradients: bool = False,
 ) -> Counter[str]:
     """Show each layer's output to `watcher`, and count the calls of the layers' modules.
 
@@ -51,20 +74,11 @@ def watch(
             watcher(numbered, output)
 
     modules = modules_by_name(model)
-    # Not inference_mode: tensors that a model caches under it would break its later training.
-    with evaluating(model), ExitStack() as hooks, torch.no_grad(), torch.random.fork_rng([]):
+    with running(model, inputs, gradients) as copy, ExitStack() as hooks:
         for name in dict.fromkeys(map(module_name, layers)):
             hooks.enter_context(modules[name].register_forward_hook(partial(hook, name)))
-        try:
-            with uncompiled(), suppress(Enough):
-                model(inputs.clone())  # a first layer, too, may work in place
-        except UserError:
-            raise
-        except Exception as error:
-            size = "×".join(map(str, inputs.shape[1:]))
-            raise UserError(
-                f"on a batch of inputs of {size}, the model raised {describe_error(error)}"
-            ) from error
+        with suppress(Enough):
+            model(copy)
     return calls
 
 

@@ -1,6 +1,9 @@
 """A loaded model, which turns batches of images into the maps of its layers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import copy
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -23,6 +26,7 @@ BATCH_PIXELS = 8 * 224 * 224  # on a CPU, larger batches outgrow the cache and a
 ACCELERATOR_BATCH_PIXELS = 32 * 224 * 224
 LARGEST_BATCH = 256
 
+GREY = np.full((224, 224), 128, np.uint8)  # to try layers on, where no image is at hand
 POOLS = ("mean", "max", "class", "flatten")
 
 
@@ -45,7 +49,7 @@ class Network:
         weight = first_weight(module)
         self._dtype = None if weight is None else weight.dtype
         self._device = device or (None if weight is None else weight.device)
-        self._preprocessing = preprocessing
+        self.preprocessing = preprocessing
         self._readers: dict[tuple[str, torch.Size], Reader] = {}
         self.clear_warnings()
 
@@ -68,10 +72,10 @@ class Network:
         """
         check_pool(pool)
         names = [layers] if isinstance(layers, str) else layers
-        for inputs in self._batches(images, transformed, batch_size):
+        for inputs in self.batches(images, transformed, batch_size):
             if names is None:
-                names = self._main_blocks(inputs, pool)
-            yield self._run(inputs, self._checked(inputs, names, pool), pool)
+                names = self.blocks_on(inputs, pool)
+            yield {name: each.numpy() for name, each in self.run(inputs, names, pool).items()}
 
     def features(
         self,
@@ -103,44 +107,92 @@ class Network:
         They are tried on `image`, or on one of 224×224.
         """
         check_pool(pool)
-        image = np.full((224, 224), 128, np.uint8) if image is None else image
-        return self._main_blocks(next(self._batches(image, transformed=True, size=1)), pool)
+        image = GREY if image is None else image
+        return self.blocks_on(next(self.batches(image, transformed=True, size=1)), pool)
 
     @cached_property
     def weights_sha256(self) -> str:
         return sha256_of_weights(self.module)
 
     @property
+    def identity(self) -> str:
+        revision = f"revision {self.revision[:12]}, " if self.revision else ""
+        return f"{self.name} ({revision}weights' SHA-256 {self.weights_sha256[:12]}…)"
+
+    @property
     def notes(self) -> list[str]:
         """Sentences for a report, on where the values come from."""
-        revision = f"revision {self.revision[:12]}, " if self.revision else ""
-        weights = f"weights' SHA-256 {self.weights_sha256[:12]}…"
-        notes = [f"The maps are from the model {self.name} ({revision}{weights}).", *self._notes]
-        if self._preprocessing.steps is None:
+        return [f"The maps are from the model {self.identity}.", *self.remarks]
+
+    @property
+    def remarks(self) -> list[str]:
+        """On which weights were chosen, and on a model that has no preprocessing."""
+        notes = list(self._notes)
+        if self.preprocessing.steps is None:
             notes.append("It has no preprocessing: images go in at their size, with white at 1.")
         return notes
 
     @property
     def warnings(self) -> list[str]:
         """Sentences for a report, on what may be amiss with the images and layers so far."""
-        doubts = self._preprocessing.doubts if self._ranges.has_images else []
+        doubts = self.preprocessing.doubts if self._ranges.has_images else []
         return list(dict.fromkeys([*doubts, *self._ranges.warnings(), *self._warnings]))
+
+    @contextmanager
+    def warning(self) -> Iterator["Network"]:
+        """A copy with the same checked layers, whose own warnings are issued at the end."""
+        own = copy.copy(self)
+        own.clear_warnings()
+        yield own
+        for sentence in own.warnings:
+            warnings.warn(sentence, stacklevel=5)
+
+    def require_layer(self, name: str) -> None:
+        if not (isinstance(name, str) and module_name(name) in modules_by_name(self.module)):
+            self.features(GREY, [name])  # which refuses it, and lists the layers that there are
 
     def clear_warnings(self) -> None:
         self._ranges = Ranges()
         self._warnings: list[str] = []
 
-    def _batches(
-        self, images: ImagesLike, transformed: bool, size: int | None
+    def batches(
+        self, images: ImagesLike, transformed: bool = False, size: int | None = None
     ) -> Iterator[torch.Tensor]:
+        """The model's inputs for these images: preprocessed, on its device and in its dtype."""
         if size is not None and size < 1:
             raise UserError(f"batch_size should be at least 1, not {size}")
+        numbered = enumerate(each_image(images))
+        return self._stacked((self._input(image, n, transformed) for n, image in numbered), size)
+
+    def batches_of_pictures(self, pictures: torch.Tensor) -> Iterator[torch.Tensor]:
+        """The same for a tensor (N, 1 or 3, H, W) with white at 1, which keeps its gradient."""
+        dtype = torch.float64 if self._dtype == torch.float64 else torch.float32
+        with imports_of(self.module):
+            inputs = [self.preprocessing.of_picture(each) for each in moved(pictures, None, dtype)]
+        return self._stacked(map(self._placed, inputs), None)
+
+    def run(
+        self, inputs: torch.Tensor, names: Sequence[str], pool: str | None = None
+    ) -> dict[str, torch.Tensor]:
+        """Each layer's values for one batch of inputs, on the CPU, with the inputs' gradient."""
+        readers = {reader.name: reader for reader in self._checked(inputs.detach(), names, pool)}
+        found: dict[str, torch.Tensor] = {}
+
+        def keep(name: str, output: Any) -> None:
+            found[name] = pooled(readers[name], output, pool, len(inputs))
+            if len(found) == len(readers):
+                raise Enough
+
+        watch(self.module, inputs, readers, keep, inputs.requires_grad)
+        if missing := [name for name in readers if name not in found]:
+            raise UserError(f"the layer {missing[0]!r} is called for some images, but not for all")
+        return {name: found[name] for name in readers}
+
+    def _stacked(self, inputs: Iterable[torch.Tensor], size: int | None) -> Iterator[torch.Tensor]:
         on_cpu = self._device is None or self._device.type == "cpu"
         pixels = BATCH_PIXELS if on_cpu else ACCELERATOR_BATCH_PIXELS
         batch: list[torch.Tensor] = []
-        for number, image in enumerate(each_image(images)):
-            with imports_of(self.module):
-                x = self._input(image, number, transformed)
+        for x in inputs:
             if batch and (x.shape, x.dtype) != (batch[0].shape, batch[0].dtype):
                 yield torch.stack(batch)
                 batch = []
@@ -153,22 +205,28 @@ class Network:
 
     def _input(self, image: Maps | torch.Tensor, number: int, transformed: bool) -> torch.Tensor:
         if isinstance(image, torch.Tensor):
-            x = self._preprocessing(image)
+            with imports_of(self.module):
+                x = self.preprocessing(image)
             farthest = x.float().abs().max().item()
             require_finite(np.isfinite(farthest), number)
-            if self._preprocessing.steps and not (transformed or self._preprocessing.for_tensors):
+            if self.preprocessing.steps and not (transformed or self.preprocessing.for_tensors):
                 self._ranges.farthest_input = max(self._ranges.farthest_input, farthest)
         else:
             require_finite(image.dtype.kind != "f" or np.isfinite(image).all(), number)
             if not transformed:
                 self._ranges.add(image)
-            x = self._preprocessing(image)
+            with imports_of(self.module):
+                x = self.preprocessing(image)
+        return self._placed(x)
+
+    def _placed(self, x: torch.Tensor) -> torch.Tensor:
         if x.ndim != 3:
             raise UserError(f"the preprocessing should give (C, H, W), not {tuple(x.shape)}")
         # A copy, since a caller's generator may fill one buffer again and again.
         return moved(x, self._device, self._dtype if x.is_floating_point() else None)
 
-    def _main_blocks(self, inputs: torch.Tensor, pool: str | None) -> list[str]:
+    def blocks_on(self, inputs: torch.Tensor, pool: str | None = None) -> list[str]:
+        """The main blocks, as tried on a batch of inputs."""
         names = blocks.main_blocks(self.module, blocks.spatial_layers(self.module, inputs))
         readers = self._inspected(inputs, names)
         usable = [name for name, reader in readers.items() if not refusal(reader, pool)]
@@ -230,22 +288,6 @@ class Network:
         readers = inspect_layers(self.module, inputs, dict.fromkeys(names), rounds=1)
         return blocks.listed([name for name in names if not refusal(readers[name], None)])
 
-    def _run(
-        self, inputs: torch.Tensor, readers: list[Reader], pool: str | None
-    ) -> dict[str, Maps]:
-        by_name = {reader.name: reader for reader in readers}
-        found: dict[str, Maps] = {}
-
-        def keep(name: str, output: Any) -> None:
-            found[name] = pooled(by_name[name], output, pool, len(inputs))
-            if len(found) == len(by_name):
-                raise Enough
-
-        watch(self.module, inputs, by_name, keep)
-        if missing := [name for name in by_name if name not in found]:
-            raise UserError(f"the layer {missing[0]!r} is called for some images, but not for all")
-        return {name: found[name] for name in by_name}
-
 
 def check_pool(pool: str | None) -> None:
     if pool is not None and pool not in POOLS:
@@ -261,7 +303,7 @@ def refusal(reader: Reader, pool: str | None) -> str:
     return ""
 
 
-def pooled(reader: Reader, output: Any, pool: str | None, count: int) -> Maps:
+def pooled(reader: Reader, output: Any, pool: str | None, count: int) -> torch.Tensor:
     """A copy, in float32 or wider, for a batch of `count` images."""
     layout, tensor = reader.layout, reader.tensor(output)
     assert layout is not None  # `refusal` has seen to that
@@ -275,4 +317,4 @@ def pooled(reader: Reader, output: Any, pool: str | None, count: int) -> Maps:
     elif pool == "max" and positions:
         values = values.amax(positions)
     values = moved(values, "cpu", dtype)
-    return (values.flatten(1) if pool else values).numpy()
+    return values.flatten(1) if pool else values

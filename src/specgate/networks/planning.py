@@ -2,13 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from specgate.errors import UserError
 from specgate.provenance.needs import Needs, plan_code
-from specgate.references import is_code
+from specgate.references import embedding_options, embedding_reference, is_code
 from specgate.settings import Settings
 from specgate.sources.formats.names import split_source
 
@@ -41,6 +42,15 @@ def plan_model(model: str, weights: str | None, settings: Settings) -> Needs:
             raise UserError(f"the file of weights {weights!r} does not exist")
         needs |= Needs(files={f"{file.name}:{key}" if key else file.name: file}).as_role("weights")
     return needs
+
+
+def plan_descriptor(text: str, settings: Settings, device: str | None = None) -> tuple[str, Needs]:
+    """As `plan_code`, but an embedding also has its revision pinned, and its weights tracked."""
+    if not (options := embedding_options(text)):
+        return plan_code(text, settings)
+    needs = plan_model(options["model"], options.pop("weights", None), settings)
+    options = ({"device": device} if device else {}) | options | dict(needs.settings)
+    return embedding_reference(options), replace(needs, settings={})
 
 
 def libraries(model: object) -> list[str]:

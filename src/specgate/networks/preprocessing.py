@@ -5,14 +5,14 @@ what has been transformed, so any other image goes through the same steps as a f
 """
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from PIL import Image
 
 from specgate.errors import UserError, describe_error
@@ -34,24 +34,30 @@ class Preprocessing:
 
     def __call__(self, image: Maps | torch.Tensor) -> torch.Tensor:
         """A (y, x, 1 or 3) image as a (channel, y, x) input."""
-        try:
+        with _blamed(image):
             if isinstance(image, torch.Tensor):
                 return self._from_tensor(image.clone()) if self.for_tensors else image
             if image.dtype == np.uint8 and self._takes_pil:
                 return self._from_pil(image)
-            if self._takes_pil and (fault := self._fault_with_floats):
-                raise UserError(
-                    f"the preprocessing {fault}, and so takes 8-bit images only; give a "
-                    "`preprocess` that also takes a (C, H, W) tensor with white at 1"
-                )
-            return self._from_floats(white_at_one(image, np.float32))
-        except UserError:
-            raise
-        except Exception as error:
-            size = "×".join(map(str, image.shape))
+            self._require_floats()
+            return self._from_floats(_as_tensor(image))
+
+    def of_picture(self, picture: torch.Tensor) -> torch.Tensor:
+        """The same for a (1 or 3, y, x) picture with white at 1, which keeps its gradient."""
+        with _blamed(picture):
+            self._require_floats()
+            return self._from_floats(picture)
+
+    @property
+    def takes_floats(self) -> bool:
+        return not (self._takes_pil and self._fault_with_floats)
+
+    def _require_floats(self) -> None:
+        if not self.takes_floats:
             raise UserError(
-                f"on an image of {size}, the preprocessing raised {describe_error(error)}"
-            ) from error
+                f"the preprocessing {self._fault_with_floats}, and so takes 8-bit images only; "
+                "give a `preprocess` that also takes a (C, H, W) tensor with white at 1"
+            )
 
     @cached_property
     def _takes_pil(self) -> bool:
@@ -66,7 +72,7 @@ class Preprocessing:
         """A function may accept a tensor and misread it, say by dividing by 255 again."""
         usual = self._from_pil(_ramps()).float()
         try:
-            deep = self._from_floats(white_at_one(_ramps(), np.float32))
+            deep = self._from_floats(_as_tensor(_ramps()))
         except Exception as error:
             return f"raised {describe_error(error)} on a tensor"
         same = deep.shape == usual.shape and (deep - usual).abs().mean() <= 0.05 * usual.std()
@@ -76,10 +82,9 @@ class Preprocessing:
         picture = Image.fromarray(image[..., 0] if image.shape[2] == 1 else image)
         return self._apply(picture.convert("L" if self.channels == 1 else "RGB"))
 
-    def _from_floats(self, image: NDArray[np.float32]) -> torch.Tensor:
-        x = torch.from_numpy(image).permute(2, 0, 1)
+    def _from_floats(self, x: torch.Tensor) -> torch.Tensor:
         if self.channels == 1 and len(x) == 3:
-            x = torch.tensordot(torch.tensor(LUMA), x, 1)[None]
+            x = torch.tensordot(x.new_tensor(LUMA), x, 1)[None]
         x = x.expand(1 if self.channels == 1 else 3, -1, -1).contiguous()
         return x if self.steps is None else self._from_tensor(x)
 
@@ -111,6 +116,23 @@ class Preprocessing:
         if not isinstance(found, torch.Tensor):
             raise TypeError(f"it should return a tensor, not {type(found).__name__}")
         return found[0] if found.ndim == 4 and len(found) == 1 else found
+
+
+@contextmanager
+def _blamed(image: Maps | torch.Tensor) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        size = "×".join(map(str, image.shape))
+        raise UserError(
+            f"on an image of {size}, the preprocessing raised {describe_error(error)}"
+        ) from error
+
+
+def _as_tensor(image: Maps) -> torch.Tensor:
+    return torch.from_numpy(white_at_one(image, np.float32)).permute(2, 0, 1)
 
 
 def _makes_tensor(step: object) -> bool:

@@ -34,6 +34,13 @@ def named_as_wrapped(module: torch.nn.Module, depth: int) -> torch.nn.Module:
     return module
 
 
+def without_names(module: torch.nn.Module) -> torch.nn.Module:
+    """Undo `named_as_wrapped`."""
+    while type(module) is torch.nn.Sequential and list(dict(module.named_children())) == ["module"]:
+        module = module[0]
+    return module
+
+
 def uncompiled_name(name: str) -> str:
     """A layer's or a weight's name, as it was before any part was compiled.
 

@@ -24,7 +24,14 @@ from specgate.pipeline.ownership import claim, lock_file
 from specgate.pipeline.stopping import started
 from specgate.provenance.files import write_whole
 from specgate.provenance.records import Results
-from specgate.references import is_code, parse_reference, with_place
+from specgate.references import (
+    embedding_options,
+    embedding_reference,
+    is_code,
+    is_model,
+    parse_reference,
+    with_place,
+)
 
 MARK = "Written by specgate"
 HEADER = f"# {MARK}. Its keys override the default config; your edits and comments are kept.\n"
@@ -65,6 +72,18 @@ class Workspace:
     def config_model(self, model: str) -> str:
         """The same for a model, which may also be a folder."""
         return self.config_path(model) if Path(model).is_dir() else self.config_code(model)
+
+    def config_descriptor(self, text: str) -> str:
+        """The same for a descriptor, which may also be a model."""
+        if is_model(text) or (not is_code(text) and Path(text, "config.json").is_file()):
+            path = self.config_model(text)
+            return path if "/" in path else f"./{path}"
+        if options := embedding_options(text):
+            options["model"] = self.config_model(options["model"])
+            if "weights" in options:
+                options["weights"] = self.config_path(options["weights"])
+            return embedding_reference(options)
+        return self.config_code(text)
 
     def name_of(self, kind: str, entry: dict[str, Any], keys: Sequence[str]) -> str | None:
         """The name of an earlier entry that agrees with this one in `keys`."""

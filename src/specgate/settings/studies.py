@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from specgate.references import PATTERN, parse_reference
+from specgate.references import PATTERN, embedding_options, is_model, parse_reference
 from specgate.settings.fields import Count, Integer, KeyedError, NonNegative, Section, Seed
 
 BUILT_IN = (
@@ -46,6 +46,7 @@ PHOTOGRAPHIC_SET = "photographic"
 PLACE_COLUMNS = ("source", "layer", "item", "channel", "top", "left", "height", "width", "status")
 MAX_DESCRIPTORS = 40
 MAX_SAMPLE = 10_000
+EMBEDDED_SAMPLE = 400  # a network's time does not grow with the pixels, so they set no limit
 MAX_CROP = 2048
 SEED = 20250914
 INPUT_IMAGES = 8
@@ -54,7 +55,7 @@ INPUT_IMAGES = 8
 def _descriptor(text: str) -> str:
     if text in BUILT_IN or DCT.fullmatch(text):
         return text
-    return _code(text, f"dct_U_V or one of {', '.join(BUILT_IN)}")
+    return _own(text, f"dct_U_V or one of {', '.join(BUILT_IN)}")
 
 
 def _transformation(text: str) -> str:
@@ -63,8 +64,10 @@ def _transformation(text: str) -> str:
     return _code(text, f"the set {PHOTOGRAPHIC_SET}, or one of {', '.join(TRANSFORMATIONS)}")
 
 
-def _own(text: str) -> str:
-    return _code(text, "and no built-in name")
+def _own(text: str, built_in: str = "and no built-in name") -> str:
+    if embedding_options(text):
+        return text
+    return _code(text, f"a model as org/name or ./folder, {built_in}")
 
 
 def _code(text: str, built_in: str) -> str:
@@ -107,18 +110,24 @@ class Study(Section):
     sample: Annotated[Count, Field(le=MAX_SAMPLE)] | None = None
     crop: Annotated[Integer, Field(ge=2, le=MAX_CROP)] = 256
     seed: Seed = SEED
+    lineup: Annotated[Integer, Field(ge=0, le=MAX_SAMPLE)] | None = None
     metamers: bool = False
+    eigendistortions: bool = False
     negligible: NonNegative = 0.01
 
     @property
     def built_in(self) -> list[str]:
-        """The built-in descriptors that are named, or else all of them, unless `only_own`."""
-        named = [name for name in self.descriptors if ":" not in name]
-        return named if named or self.only_own else list(BUILT_IN)
+        """Those that are named; or else all of them, unless `only_own` or there is an embedding."""
+        named = [name for name in self.descriptors if name not in self.custom]
+        return named if named or self.only_own or self.has_embedding else list(BUILT_IN)
 
     @property
     def custom(self) -> list[str]:
-        return [name for name in self.descriptors if ":" in name]
+        return [name for name in self.descriptors if ":" in name or is_model(name)]
+
+    @property
+    def has_embedding(self) -> bool:
+        return any(map(embedding_options, [*self.custom, *self.named_descriptors.values()]))
 
     @field_validator("sources", "descriptors", "transformations", "layers")
     @classmethod
@@ -136,10 +145,10 @@ class Study(Section):
             raise KeyedError("named_descriptors", f"the name {twice[0]} is taken")
         if self.layers and not self.model:
             raise KeyedError("layers", "a layer needs a model")
-        if self.device and not self.model:
-            raise KeyedError("device", "needs a model")
-        if self.weights and not PATTERN.fullmatch(self.model or ""):
-            raise KeyedError("weights", "go with a model that is given as FILE.py:FUNCTION")
+        if self.device and not (self.model or self.has_embedding):
+            raise KeyedError("device", "needs a model, or a descriptor that is one")
+        if self.weights and not self.model:
+            raise KeyedError("weights", "need a model")
         if self.model and (self.collection or self.patch):
             raise KeyedError("model", "takes whole images, so no collection or patch")
         if self.layout and not self.model and not {"H", "W"} <= set(self.layout):

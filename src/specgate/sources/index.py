@@ -130,6 +130,12 @@ class IndexBuilder:
         )
 
 
+def picture_numbers(index: xr.Dataset) -> NDArray[np.intp]:
+    """Crops, patches and channels of one picture share a number. An array's items are pictures."""
+    places = np.stack([index["source"].values, index["item"].values], axis=1)
+    return np.unique(places, axis=0, return_inverse=True)[1].ravel()
+
+
 def describe(index: xr.Dataset, position: int) -> str:
     """Where a map is from, in words."""
     columns = index.variables

@@ -116,6 +116,15 @@ def each_image(images: ImagesLike) -> Iterator[Any]:
         raise UserError(f"images are arrays, tensors or paths, not {type(given).__name__}")
 
 
+def count_of_images(images: Any) -> int | None:
+    """About as many as `each_image` gives, without reading them. None if only that would tell."""
+    if isinstance(images, str | os.PathLike):
+        return len(list_pictures([Path(images).expanduser()]).files)
+    return (
+        len(images) if isinstance(images, list | tuple) or getattr(images, "ndim", 0) == 4 else None
+    )
+
+
 class Sources(NamedTuple):
     """What an audit is given, in a form that can be read more than once."""
 

@@ -1,4 +1,4 @@
-"""Figures of metamers and of separating pairs. The first two docstrings are captions."""
+"""Figures of metamers, separating pairs and eigendistortions. Two docstrings are captions."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -12,10 +12,12 @@ from matplotlib.figure import Figure
 from specgate.numeric import Floats
 from specgate.report.style import INK, PAGE_WIDTH, grey_range, log_axis, new_figure
 from specgate.sources.photos.padding import without_padding
+from specgate.synthesis.eigendistortions import SHOWN_SIZE, Shown, distorted
 from specgate.synthesis.page import rows_of
+from specgate.transforms.forms import is_picture
 from specgate.wording import shortened
 
-OTHERS = "#D55E00"
+OTHERS, BLUE = "#D55E00", "#0072B2"
 
 MOST_LINES = 6
 
@@ -135,6 +137,41 @@ def draw_separation(
     bottom[1].set_axis_off()
     bottom[1].text(0.5, 0.5, f"held fixed:\n{held}", ha="center", va="center")
     return figure
+
+
+def draw_eigendistortions(every: Sequence[Shown]) -> Figure:
+    """A row for each descriptor."""
+    height = (PAGE_WIDTH - 2.2) / 3 * _aspect([each.image for each in every])
+    figure = new_figure(len(every) * (2 * height + 0.6))
+    for part, own in zip(figure.subfigures(len(every), squeeze=False).flat, every, strict=True):
+        grid = part.add_gridspec(2, 4, width_ratios=[1, 1, 1, 1.25])
+        scale = (0, 1) if is_picture(own.image) else grey_scale([own.image], (-np.inf, np.inf))
+        show(part.add_subplot(grid[0, 0]), own.image, scale, shortened([own.name], 24)[0], "")
+        noise = np.random.default_rng(0).standard_normal(own.image.shape)
+        added = f"added, rms {SHOWN_SIZE:g}"
+        noisy = distorted(own.image, noise, SHOWN_SIZE)
+        show(part.add_subplot(grid[1, 0]), noisy, scale, "", f"white noise, rms {SHOWN_SIZE:g}")
+        for column, (word, direction) in enumerate(
+            {"Most": own.most, "Least": own.least}.items(), 1
+        ):
+            alone = 0.5 + direction / (2 * np.quantile(abs(direction), 0.998) or 1)
+            show(part.add_subplot(grid[0, column]), alone.clip(0, 1), (0, 1), f"{word} noticed", "")
+            changed = distorted(own.image, direction, SHOWN_SIZE).clip(*scale)
+            show(part.add_subplot(grid[1, column]), changed, scale, "", added)
+        _measured_changes(part.add_subplot(grid[:, 3]), own.curves)
+    return figure
+
+
+def _measured_changes(axes: Axes, curves: Floats) -> None:
+    styles = {"most": (OTHERS, "o-"), "least": (BLUE, "s-"), "white noise": ("0.5", ".--")}
+    for (label, (colour, line)), curve in zip(styles.items(), curves, strict=True):
+        pixels, change = curve[(curve > 0).all(axis=1)].T  # a logarithm has no room for 0
+        axes.plot(pixels, change, line, color=colour, label=label if len(pixels) else f"{label}: 0")
+    axes.set(title="Measured change", xlabel="rms of the pixels' change")
+    if (curves > 0).all(axis=2).any():
+        log_axis(axes.xaxis)
+        log_axis(axes.yaxis)
+    axes.legend(loc="lower right", handlelength=1.5, borderpad=0, labelspacing=0.2, fontsize=7.5)
 
 
 def grey_scale(pictures: Sequence[Floats], bounds: tuple[float, float]) -> tuple[float, float]:

@@ -9,16 +9,13 @@ import numpy as np
 
 from specgate.descriptors.answers import Answer, NoAnswer, euclidean, is_long, is_whole, norm
 from specgate.descriptors.calling import Caller
-from specgate.descriptors.descriptor import (
-    DescriptorLike,
-    DescriptorsLike,
-    as_descriptor,
-)
-from specgate.descriptors.gradients import by_autograd, by_formula, formula_for
+from specgate.descriptors.descriptor import DescriptorLike, DescriptorsLike
+from specgate.descriptors.gradients import by_formula, formula_for, traced
 from specgate.descriptors.naming import by_name, by_place, is_built_in
 from specgate.descriptors.precision import output_eps
 from specgate.descriptors.trial import remedy, try_out
 from specgate.errors import UserError
+from specgate.networks.embeddings import descriptor_of
 from specgate.numeric import EPS32, EPS64, Floats
 from specgate.synthesis.equations import Goal, Reading, Undefined
 
@@ -33,7 +30,7 @@ class Observer:
     ) -> None:
         """It is tried on the `examples` first."""
         self.name, self.original = name, original
-        self._caller, self._formula = Caller(name, as_descriptor(given)), formula_for(given)
+        self._caller, self._formula = Caller(name, descriptor_of(given)), formula_for(given)
         self._works = is_built_in(given) or try_out(self._caller, examples, batches=False)
         how = self._caller.how
         self.reference, self._traceable = how.reference, how.torch and how.form == "float"
@@ -64,10 +61,10 @@ class Observer:
         if not self._traceable:
             return Reading(self.value(image), self._formula and by_formula(self._formula, image))
         try:
-            answer, pullback = by_autograd(self._caller, image, self.original)
+            trace = traced(self._caller, image, self.original)
         except NoAnswer as failure:
             raise Undefined(f"{self.name} {failure}") from failure.__cause__
-        return Reading(self._checked(answer), pullback)
+        return Reading(self._checked(trace.answer), trace.pullback)
 
     def pose(
         self, start: Floats, noisy: Floats, target: Floats | None, tolerance: float

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from specgate.descriptors.naming import is_built_in
 from specgate.errors import UserError
-from specgate.provenance.needs import Needs, plan_code
+from specgate.networks.planning import plan_descriptor
+from specgate.provenance.needs import Needs
 from specgate.settings import Settings
 from specgate.settings.metamers import Metamer
 from specgate.sources.formats.names import is_file, split_source
@@ -18,7 +19,7 @@ def metamer_needs(metamer: Metamer, settings: Settings) -> Needs:
         needs |= Needs(files={path.name: path}).as_role(role)
     for number, descriptor in enumerate(metamer.descriptors):
         if not is_built_in(descriptor):
-            descriptor, code = plan_code(descriptor, settings)
+            descriptor, code = plan_descriptor(descriptor, settings)
             needs |= code.as_role(f"descriptor {number}")
         descriptors.append(descriptor)
     rest = metamer.model_dump(mode="json", exclude={"target", "start", "original", "descriptors"})

@@ -8,8 +8,9 @@ import numpy as np
 import xarray as xr
 from PIL import Image
 
-from specgate.descriptors.descriptor import DescriptorLike, as_descriptor
+from specgate.descriptors.descriptor import DescriptorLike
 from specgate.descriptors.naming import by_name, by_place, is_built_in
+from specgate.networks.embeddings import descriptor_of
 from specgate.numeric import Floats
 from specgate.pipeline.datasets import save
 from specgate.pipeline.job import Job
@@ -55,7 +56,7 @@ def _loaded(descriptors: list[str], files: Files) -> dict[str, DescriptorLike]:
     """A built-in one stays a name, by which its gradient is known."""
     named = by_name(descriptors, "descriptor", spelling=by_place)
     return {
-        name: text if is_built_in(text) else as_descriptor(text, in_role(f"descriptor {n}", files))
+        name: text if is_built_in(text) else descriptor_of(text, in_role(f"descriptor {n}", files))
         for n, (name, text) in enumerate(named.items())
     }
 

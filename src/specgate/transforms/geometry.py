@@ -1,5 +1,7 @@
 """Changes of where one map's pixels are. A map is (H, W) or (H, W, 3)."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy  # which imports ndimage only when it is used
 
@@ -47,6 +49,21 @@ def resampled(F: Floats, shape: tuple[int, ...]) -> Floats:
     smooth = scipy.ndimage.gaussian_filter(F, np.maximum(0, (1 / factors - 1) / 2))
     scaled = scipy.ndimage.zoom(smooth, factors, order=1, mode="reflect", grid_mode=True)
     return scaled.clip(F.min(), F.max())
+
+
+def shrinking_factor(shape: Sequence[int], longest: int) -> int:
+    """The least whole number by which a map shrinks to `longest`, if that leaves it two rows."""
+    factor = -(-max(shape[:2]) // longest)
+    return int(factor) if min(shape[:2]) >= 2 * factor else 1
+
+
+def in_blocks(image: Floats, side: int) -> Floats:
+    """An image (y, x, colour), shrunk by averaging blocks of this side."""
+    if side == 1:
+        return image
+    height, width = image.shape[0] // side, image.shape[1] // side
+    blocks = image[: height * side, : width * side].reshape(height, side, width, side, -1)
+    return blocks.mean(axis=(1, 3))
 
 
 def same_proportions(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:

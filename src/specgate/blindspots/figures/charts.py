@@ -3,12 +3,15 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from specgate.blindspots import tables
+from specgate.blindspots.equivariance import motion_name
 from specgate.blindspots.words import spoken
 from specgate.report.style import INK, label_values, new_figure
 from specgate.wording import shortened
@@ -19,7 +22,7 @@ COLUMNS = 4
 MOST_LABELLED = 18
 
 MOST_LAYERS = 16
-BLUE = "#0072b2"
+BLUE, ORANGE = "#0072b2", "#d55e00"
 
 
 def curves(findings: xr.Dataset) -> Figure:
@@ -45,7 +48,7 @@ def curves(findings: xr.Dataset) -> Figure:
     for axes, kind, title in zip(panels, graded, titles, strict=False):
         cases, column = kinds == kind, findings.sel(transformation=kind)
         for i in np.flatnonzero(column["verdict"].values == "sensitive"):
-            axes.plot(effects[i, cases], **_style(i), markersize=3, linewidth=1, clip_on=False)
+            axes.plot(effects[i, cases], **style_of(i), markersize=3, linewidth=1, clip_on=False)
             highest = np.fmax.reduce(effects[i, cases], initial=highest)
             drawn[i] |= np.isfinite(effects[i, cases]).any()
         axes.set(title=title, xlabel=shortened([column["unit"].item() or "strength"])[0])
@@ -59,12 +62,12 @@ def curves(findings: xr.Dataset) -> Figure:
         axes.minorticks_off()
     figure.supylabel("mean effect", size=8.5)
     if drawn.any():
-        keys = [Line2D([], [], **_style(i)) for i in np.flatnonzero(drawn)]
+        keys = [Line2D([], [], **style_of(i)) for i in np.flatnonzero(drawn)]
         figure.legend(keys, shortened(names[drawn]), loc="outside lower center", ncols=4)
     return figure
 
 
-def _style(number: int | np.intp) -> dict[str, Any]:
+def style_of(number: int | np.intp) -> dict[str, Any]:
     return {
         "color": colormaps["tab10"](number % 10),
         "marker": MARKERS[(number + number // 10) % len(MARKERS)],
@@ -126,7 +129,7 @@ def layers(findings: xr.Dataset) -> Figure:
             axes.text(0.5, 0.5, "no values", c="0.4", ha="center", transform=axes.transAxes)
     flat = findings["count"].sel(status="flat") / findings["count"].sum("status")
     last = panels[len(names)]
-    bars = last.barh(y, flat.values, 0.5, color="#d55e00")
+    bars = last.barh(y, flat.values, 0.5, color=ORANGE)
     last.bar_label(bars, fmt="{:.1%}", padding=3, size=7)
     last.set(title="share of flat maps", xlim=(0, 1), ylim=(len(layers) - 0.4, -0.6))
     last.xaxis.set_major_formatter(PercentFormatter(1))
@@ -135,4 +138,41 @@ def layers(findings: xr.Dataset) -> Figure:
         axes.remove()
     if stride > 1:
         figure.suptitle(f"One layer in {stride} is shown", size=8.5)
+    return figure
+
+
+def equivariance(findings: xr.Dataset) -> Figure:
+    """Do the maps move with the picture?
+
+    How far each layer's maps are from having moved with the input, with a 95% interval, and from
+    having stayed put. An error of 0 is exact, and unrelated maps have about 1. A hollow point marks
+    a shift that is no multiple of the layer's stride.
+    """
+    return by_depth(tables.equivariance(findings))
+
+
+def by_depth(table: pd.DataFrame) -> Figure:
+    motions = table.groupby(["transformation", "strength"], sort=False)
+    layers = shortened(table["layer"].unique(), 20)
+    y, stride = np.arange(len(layers)), -(-len(layers) // MOST_LAYERS)
+    columns = min(3, len(motions))
+    rows = -(-len(motions) // columns)
+
+    figure = new_figure(0.4 + rows * (0.65 + 0.14 * min(len(layers), MOST_LAYERS)))
+    panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    for axes, ((name, strength), own) in zip(panels, motions, strict=False):
+        axes.axvline(1, color="0.85", linewidth=0.8)
+        axes.hlines(y, own["low"], own["high"], color=BLUE, linewidth=3, alpha=0.3)
+        (staying,) = axes.plot(own["unmoved_error"], y, "s--", color=ORANGE, clip_on=False)
+        (moving,) = axes.plot(own["error"], y, "o-", color=BLUE, clip_on=False)
+        between_cells = own["error"].where(own["note"].str.contains("stride of"))
+        axes.plot(between_cells, y, "o", color=BLUE, markerfacecolor="white", clip_on=False)
+        axes.set_title(motion_name(name, strength))
+    for axes in panels[len(motions) :]:
+        axes.remove()
+    highest = np.fmax.reduce(table[["high", "error", "unmoved_error"]].to_numpy(), None, initial=1)
+    panels[0].set(xlim=(0, 1.05 * highest), ylim=(len(layers) - 0.5, -0.5))
+    panels[0].set_yticks(y[::stride], layers[::stride])
+    labels = ["error, if they should move along", "error, if they should stay put"]
+    figure.legend([moving, staying], labels, loc="outside lower center", ncols=2)
     return figure

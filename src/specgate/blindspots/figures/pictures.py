@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specgate.blindspots.words import case_name, collision_values, number
+from specgate.numeric import Maps
 from specgate.report.style import PAGE_WIDTH
 from specgate.wording import shortened
 
@@ -16,6 +17,7 @@ from specgate.wording import shortened
 STEP, PAIR, BLOCK, ROW = 1.03, 2.2, 4.6, 1.72
 TRIPLE, TRIPLE_ROW = 3.35, 1.55
 AS_THEY_ARE: dict[str, Any] = {"aspect": "auto", "interpolation": "none"}  # quickest in a PDF
+MOST_SHOWN = 6  # descriptors, in a figure that gives each much room
 MISSING = ["no blind spot clearly\nchanges the picture", "no such pair\nwas found"]
 
 
@@ -90,4 +92,44 @@ def metamers(findings: xr.Dataset) -> Figure:
             axes.imshow(levels[k], extent=(x, x + 1, top + 1, top), aspect="auto")
             caption = role if np.isnan(values[d, k]) else f"{role}\n{number(values[d, k], 6)}"
             axes.text(x, top + 1.04, caption, va="top", size=6.5)
+    return figure
+
+
+def eigendistortions(findings: xr.Dataset) -> Figure:
+    """Eigendistortions
+
+    The small changes of one map that each descriptor notices most and least: amplified, and added
+    to the map. They hold only for faint changes, so the right shows how far each really moves the
+    descriptor, beside white noise. The map was first shrunk to at most 128 pixels a side.
+    """
+    from specgate.synthesis.eigendistortions import Shown  # whose package is slow to import
+    from specgate.synthesis.figures import draw_eigendistortions
+
+    shown, omitted = first_few(findings["eigen_value"].notnull().all("member").values)
+    if not shown:
+        return nothing("None of these descriptors has the gradients that eigendistortions need.")
+    names, images, curves = (
+        findings[k].values for k in ("descriptor", "eigen_image", "eigen_curve")
+    )
+    every = []
+    for d in shown:
+        image, most, least = images[d] if np.ptp(images[d], axis=-1).any() else images[d, ..., 0]
+        every.append(Shown(names[d], image, most, least, curves[d]))
+    figure = draw_eigendistortions(every)
+    if omitted:
+        figure.supxlabel(omitted, size=7, color="0.4")
+    return figure
+
+
+def first_few(has_some: Maps) -> tuple[list[int], str]:
+    """The descriptors that a figure has room for, and a line on the others."""
+    every = np.flatnonzero(has_some).tolist()
+    omitted = f"These are the first {MOST_SHOWN} of {len(every)} descriptors."
+    return every[:MOST_SHOWN], omitted if every[MOST_SHOWN:] else ""
+
+
+def nothing(why: str) -> Figure:
+    """In place of a figure that has nothing to show."""
+    figure, axes = sheet(16, 1)
+    axes.text(0, 0.5, why, c="0.4", va="center")
     return figure

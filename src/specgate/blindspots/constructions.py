@@ -1,6 +1,8 @@
-"""A metamer for each descriptor: one sampled map, changed until it has another's value."""
+"""What an audit constructs for each descriptor on request: a metamer, and eigendistortions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -14,20 +16,36 @@ from specgate.numeric import Floats, Maps
 from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import as_floats, describe
 from specgate.synthesis.api import metamer
+from specgate.synthesis.eigendistortions import SIZES, eigendistortions, in_words
 from specgate.transforms.colour import in_colour
 from specgate.transforms.geometry import resampled
+
+Found: TypeAlias = dict[str, object]  # by variable
 
 LARGEST_SIDE = 128
 MOST_CALLS = 500
 MOST_CANDIDATES = 50
 ROLES = ["target", "start", "metamer"]
-VARIABLES = {
+METAMER_VARIABLES = {
     "metamer_image": (("descriptor", "role", "row", "column", "colour"), "the exact pixels"),
     "metamer_value": (("descriptor", "role"), "the descriptor's value; NaN for a vector"),
     "metamer_error": (("descriptor",), "the mismatch that is left, over that of the start"),
     "metamer_converged": (("descriptor",), "whether the metamer has the target's value"),
     "metamer_reason": (("descriptor",), "why it has or has not"),
     "metamer_source": (("descriptor", "role"), "where the map is from"),
+}
+EIGEN_VARIABLES = {
+    "eigen_image": (
+        ("descriptor", "eigen_part", "eigen_row", "eigen_column", "colour"),
+        "the map, and its most and least noticed changes; a grey one is in all three colours",
+    ),
+    "eigen_value": (("descriptor", "member"), "their eigenvalues"),
+    "eigen_curve": (
+        ("descriptor", "of_three", "eigen_size", "member"),
+        "for those two and white noise, at each size: the pixels' change and the descriptor's",
+    ),
+    "eigen_words": (("descriptor",), "what was found, or why nothing could be"),
+    "eigen_source": (("descriptor",), "where the map is from"),
 }
 
 
@@ -48,22 +66,16 @@ class MetamerStage:
         return self.maps.stored(batch)
 
     def __call__(self, batch: int, stored: Maps) -> list[Rows]:
-        made = []
-        for group in self.groups:
-            pair = self._pair(stored, group.color)
-            if group.can_fail:  # one function, though it may return several named numbers
-                each = [self._construct(group.descriptors[0], *pair)] * len(group.names)
-            else:
-                each = [self._construct(descriptor, *pair) for descriptor in group.descriptors]
-            rows = {key: np.array([[found[key] for found in each]]) for key in VARIABLES}
-            made.append(rows | {"map": np.array([batch])})
-        return made
+        return [
+            _for_each(group, partial(self._construct, *self._pair(stored, group.color)))
+            for group in self.groups
+        ]
 
     def dataset(self, rows: Rows, number: int) -> xr.Dataset:
         return as_dataset(
             "Metamers",
             rows,
-            VARIABLES,
+            METAMER_VARIABLES,
             descriptor=("descriptor", self.groups[number].names, {"long_name": "descriptor"}),
             role=("role", ROLES, {"long_name": "target, start or metamer"}),
         )
@@ -73,16 +85,10 @@ class MetamerStage:
         target, start = (
             as_floats(each, color)[0] for each in (stored, self.maps.stored(self._start))
         )
-        factor = min(1, LARGEST_SIDE / max(start.shape[:2]))
-        shape = tuple(max(2, round(factor * side)) for side in start.shape[:2])
-        target, start = (
-            F if F.shape[:2] == shape else resampled(F, shape) for F in (target, start)
-        )
-        return target, start
+        start = _small(start)
+        return resampled(target, start.shape) if target.shape != start.shape else target, start
 
-    def _construct(
-        self, descriptor: DescriptorLike, target: Floats, start: Floats
-    ) -> dict[str, object]:
+    def _construct(self, target: Floats, start: Floats, descriptor: DescriptorLike) -> Found:
         are_pictures = all(F.min() >= 0 and F.max() <= 1 for F in (target, start))
         bounds = (0, 1) if are_pictures else None
         image, values, error, converged = np.full_like(start, np.nan), [np.nan] * 3, np.nan, False
@@ -110,3 +116,59 @@ class MetamerStage:
             "metamer_reason": reason,
             "metamer_source": [*sources, ""],
         }
+
+
+class EigendistortionStage:
+    """The stage that finds the eigendistortions of the first sampled map."""
+
+    doing, unit, batches = "finding eigendistortions", "map", range(1)
+
+    def __init__(self, sample: IndexedMaps, groups: Sequence[Group], seed: int) -> None:
+        self.maps, self.groups, self.seed = sample, groups, seed
+
+    def read(self, batch: int) -> Maps:
+        return self.maps.stored(batch)
+
+    def __call__(self, batch: int, stored: Maps) -> list[Rows]:
+        return [
+            _for_each(group, partial(self._find, _small(as_floats(stored, group.color)[0])))
+            for group in self.groups
+        ]
+
+    def dataset(self, rows: Rows, number: int) -> xr.Dataset:
+        names = ("descriptor", self.groups[number].names, {"long_name": "descriptor"})
+        return as_dataset("Eigendistortions", rows, EIGEN_VARIABLES, descriptor=names)
+
+    def _find(self, image: Floats, descriptor: DescriptorLike) -> Found:
+        parts, values = [image, image * np.nan, image * np.nan], [np.nan] * 2
+        curves = np.full((3, len(SIZES), 2), np.nan)
+        try:
+            found = eigendistortions(descriptor, image, seed=self.seed)
+        except UserError as problem:
+            words = f"It has none: {problem}."
+        else:
+            parts[1:] = found.most[0], found.least[0]
+            values, curves = [found.most_values[0], found.least_values[0]], found.shown().curves
+            words = " ".join([*in_words(curves), *found.notes])
+        return {
+            "eigen_image": in_colour(np.array(parts)),
+            "eigen_value": values,
+            "eigen_curve": curves,
+            "eigen_words": words,
+            "eigen_source": describe(self.maps.index, 0),
+        }
+
+
+def _for_each(group: Group, construct: Callable[[DescriptorLike], Found]) -> Rows:
+    if group.can_fail:  # one function, though it may return several named numbers
+        each = [construct(group.descriptors[0])] * len(group.names)
+    else:
+        each = list(map(construct, group.descriptors))
+    rows = {key: np.array([[found[key] for found in each]]) for key in each[0]}
+    return rows | {"map": np.array([0])}
+
+
+def _small(F: Floats) -> Floats:
+    factor = LARGEST_SIDE / max(F.shape[:2])
+    shape = tuple(max(2, round(factor * side)) for side in F.shape[:2])
+    return resampled(F, shape) if factor < 1 else F

@@ -1,0 +1,171 @@
+"""Embeddings, against each library's own way to get them; and in audits, metamers and studies."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from scipy.spatial.distance import cdist, cosine
+from skimage import data
+
+import specgate
+from checkout import specgate as command
+from specgate.errors import UserError
+
+pytestmark = pytest.mark.slow
+RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
+WHOLE = [data.astronaut(), data.chelsea(), data.coffee(), data.rocket()]
+PICTURES = [F[top : top + 120 : 2, 100:260:2] for F in WHOLE for top in (0, 150)]
+
+
+def by_timm(timm, model, pictures):
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    inputs = (transform(Image.fromarray(each))[None] for each in pictures)
+    return np.array([model(x)[0].detach().numpy() for x in inputs])
+
+
+@pytest.fixture
+def folder(timm, tmp_path):
+    """A small model of timm's, as it saves one."""
+    model = timm.create_model("test_resnet").eval()
+    timm.models._hub.save_for_hf(model, tmp_path / "tuned", safe_serialization=True)
+    model.reset_classifier(0)
+    return tmp_path / "tuned", model
+
+
+def test_timms_is_what_its_docs_give(timm, torch, photo):
+    (wanted,) = by_timm(timm, timm.create_model(RESNET, True, num_classes=0).eval(), [photo])
+    embed = specgate.embedding(RESNET)
+    np.testing.assert_allclose(embed(photo), wanted, atol=1e-5)
+    assert embed([photo, photo]).shape == (2, 512)
+    # Floats are not rounded to 8 bits after they are resized, and that is all the difference.
+    x = torch.tensor(photo / 255).permute(2, 0, 1)[None].requires_grad_()
+    (vector,) = embed(x)
+    assert cosine(vector.detach().numpy(), wanted) < 1e-3
+    assert torch.autograd.grad(vector.sum(), x)[0][0, :, 96, 128].all()
+
+
+def test_transformers_is_what_its_docs_give(transformers, torch, photo):
+    inputs = transformers.AutoImageProcessor.from_pretrained(DINO)(photo, return_tensors="pt")
+    with torch.no_grad():
+        output = transformers.AutoModel.from_pretrained(DINO)(**inputs, output_hidden_states=True)
+    embed = specgate.embedding(DINO)
+    np.testing.assert_allclose(embed(photo), output.pooler_output[0], atol=1e-4)
+    x = torch.tensor(photo / 255).permute(2, 0, 1)[None].requires_grad_()
+    assert torch.autograd.grad(embed(x).square().sum(), x)[0][0, :, 96, 128].all()
+    tokens = output.hidden_states[3][0]
+    for pool, wanted in {None: tokens[1:].mean(0), "class": tokens[0]}.items():
+        found = specgate.embedding(DINO, "encoder.layer.2", pool=pool)(photo)
+        np.testing.assert_allclose(found, wanted, atol=1e-4)
+
+
+def test_a_classifiers_scores_are_passed_over(transformers, torch, photo):
+    import torchvision
+
+    x = torch.tensor(photo[:32, :32] / 255, dtype=torch.float32).permute(2, 0, 1)[None]
+    resnet = torchvision.models.resnet18().eval()
+    wanted = torch.nn.Sequential(*list(resnet.children())[:-1])(x).flatten(1)
+    torch.testing.assert_close(specgate.embedding(torch.nn.DataParallel(resnet))(x), wanted)
+    sizes = {"hidden_size": 8, "num_attention_heads": 2, "intermediate_size": 8, "image_size": 32}
+    vit = transformers.ViTForImageClassification(transformers.ViTConfig(**sizes)).eval()
+    torch.testing.assert_close(specgate.embedding(vit)(x), vit.vit(x).last_hidden_state[:, 0])
+
+
+def test_a_plain_module_gives_its_output_or_a_layers(small, torch, photo):
+    x = torch.tensor(photo / 255, dtype=torch.float32).permute(2, 0, 1)[None]
+    small.eval()
+    torch.testing.assert_close(specgate.embedding(small)(x), small(x))
+    torch.testing.assert_close(specgate.embedding(small[:3])(x), small[:3](x).mean((2, 3)))
+    torch.testing.assert_close(
+        specgate.embedding(small, "0", pool="max")(x), small[0](x).amax((2, 3))
+    )
+    with pytest.raises(UserError, match="no layer 'fc'; choose from 0"):
+        specgate.embedding(small, "fc")
+
+
+def test_an_audit_recognizes_what_nearest_neighbours_do(timm, folder, capsys):
+    path, model = folder
+    result = specgate.audit(np.array(PICTURES), path, crop=32)
+    table = result.strengths.set_index("transformation")
+    assert {"mirror", "grain", "hue"} < set(table.index) and "gain" not in table.index
+    assert "tuned: about 312 forward passes" in capsys.readouterr().out
+    assert "(N, 3, 60, 80) in R, G, B, from 0 to 1" in result.called["tuned"]
+
+    embed = specgate.embedding(path)
+    np.testing.assert_allclose(embed(PICTURES), by_timm(timm, model, PICTURES), atol=1e-5)
+    floats = np.array(PICTURES) / 255
+    originals = embed(floats)
+    for name, changed in {"mirror": floats[:, :, ::-1], "invert": 1 - floats}.items():
+        nearest = cdist(embed(changed), originals, "cosine").argmin(axis=1)
+        assert table.loc[name, "recognized"] == np.mean(nearest == np.arange(8))
+    apart = np.sort(cdist(originals, originals, "cosine")[np.triu_indices(8, 1)])
+    np.testing.assert_allclose(result.confused["distance"], apart[:10], rtol=1e-3)
+
+
+def test_large_pictures_are_shrunk_with_a_note(small):
+    result = specgate.audit(WHOLE[:2], specgate.embedding(small), "mirror", crop=64)
+    assert "Pictures of over 256 pixels on a side (2) were shrunk" in repr(result)
+    assert "crops" not in repr(result)
+
+
+def test_values_that_are_no_pictures_are_refused(small):
+    with pytest.raises(UserError, match="these run from 0 to 6.55e"):
+        specgate.audit(np.uint16(PICTURES) * 257, specgate.embedding(small))
+
+
+def test_a_preprocessing_of_pil_images_gets_eight_bits(small, torch):
+    def preprocess(image):
+        return torch.tensor(np.array(image.resize((16, 16))) / 255).permute(2, 0, 1)
+
+    result = specgate.audit(
+        PICTURES, {"e": specgate.embedding(small, preprocess=preprocess)}, "blur"
+    )
+    assert result.called["e"].startswith("uint8 array (N, 60, 80, 3)")
+    assert result.blind_spots["verdict"].item() == "sensitive"
+
+
+def test_a_bare_model_keeps_its_raw_pixels_with_a_warning(folder, torch):
+    _, model = folder
+    with pytest.warns(UserWarning, match=r"specgate\.embedding"):
+        result = specgate.audit(PICTURES[0] / 255, {"bare": model}, "mirror")
+    raw = model(torch.tensor(PICTURES[0] / 255, dtype=torch.float32).permute(2, 0, 1)[None])
+    assert result.values["bare"].item() == pytest.approx(raw.norm().item())
+    assert "raw pixels" in result.called["bare"]
+
+
+def test_metamers_and_separations_go_through_the_preprocessing(folder):
+    path, _ = folder
+    embed, (target, start) = specgate.embedding(path), np.array(PICTURES[:2]) / 255
+    found = specgate.metamer(str(path), target, start, max_calls=60)
+    error = cosine(embed(found.image), embed(target)) / cosine(embed(start), embed(target))
+    assert error < 0.01
+    assert found.error == pytest.approx(error, abs=1e-3)
+    apart = specgate.separate(embed, "std", start, max_calls=60)
+    assert apart.lowest.std() < start.std() < apart.highest.std()
+    assert cosine(embed(apart.highest), embed(start)) < 1e-5
+
+
+def test_a_study_pins_the_revision_and_tracks_the_weights(folder, tmp_path, timm):
+    (tmp_path / "photos").mkdir()
+    for number, picture in enumerate(PICTURES[:4]):
+        Image.fromarray(picture).save(tmp_path / "photos" / f"{number}.png")
+    layer = f"specgate:embedding(model='{RESNET}', layer='layer1')"
+    arguments = ["audit", "photos", "--out", "out", "--transformation", "mirror"]
+    arguments += ["--descriptor", "tuned", "--descriptor", layer, "--eigendistortions"]
+    command(*arguments, cwd=tmp_path)
+    study = tmp_path / "out/studies/photos"
+    first = pd.read_csv(study / "confused.csv")
+    assert set(first["descriptor"]) == {"tuned", "resnet18.a1_in1k.layer1"}
+    same = specgate.audit(tmp_path / "photos", [folder[0], layer], "mirror").confused
+    pd.testing.assert_frame_equal(first, same, rtol=1e-3)
+    assert "times as far as white noise" in (study / "report.html").read_text()
+
+    records = tmp_path / "out/records/studies/photos/data/sample.responses"
+    pinned = json.dumps(json.loads((records / "resnet18.a1_in1k.layer1.nc.json").read_bytes()))
+    assert f"{RESNET}@{specgate.networks.load(RESNET).revision}" in pinned
+    command("verify", "--out", "out", cwd=tmp_path)
+    other = timm.create_model("test_resnet")
+    timm.models._hub.save_for_hf(other, folder[0], safe_serialization=True)
+    stale = command("verify", "--out", "out", cwd=tmp_path, check=False)
+    assert stale.returncode and "tuned.nc" in stale.output and "layer1.nc" not in stale.output
