@@ -43,6 +43,7 @@ bench: .venv/extras
 	$(BIN)/python benchmarks/images.py
 	$(BIN)/python benchmarks/features.py
 	$(BIN)/python benchmarks/audit.py
+	$(BIN)/python benchmarks/embeddings.py
 	$(BIN)/python benchmarks/metamers.py
 	$(BIN)/python benchmarks/compare.py
 	$(BIN)/python benchmarks/workflow.py $(BASELINE)
@@ -51,9 +52,12 @@ schema: .venv/installed
 	$(BIN)/python -c 'import json, specgate.settings as s; \
 	  print(json.dumps(s.Settings.model_json_schema(), indent=1))' > workflow/schemas/config.schema.json
 
-images: all
+images: all .venv/extras
 	cp results/studies/patches/figures/matrix.png docs/images/matrix.png
 	$(BIN)/python docs/images/draw_metamer.py docs/images/metamer.png
+	$(BIN)/python docs/images/draw_atlas.py docs/images/atlas.png
+	$(BIN)/python docs/images/draw_comparison.py
+	PYTHONPATH=benchmarks $(BIN)/python docs/images/draw_embeddings.py
 	$(BIN)/python docs/images/draw_rules.py > docs/images/rules.svg
 
 # The pins change only if each has a wheel for macOS 14.

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import netCDF4
 import numpy as np
 import pytest
@@ -51,3 +54,15 @@ def test_a_newer_format_is_refused(dataset, tmp_path):
         file.format_version = 2
     with pytest.raises(UserError, match="newer specgate"):
         store.open_dataset(path)
+
+
+def test_the_hash_of_a_file_that_is_open(tmp_path):
+    """Opened twice by xarray, a file with two text coordinates crashes HDF5."""
+    names = ("stimulus", ["a.png", "b.png"])
+    labelled = xr.Dataset({"out": ("stimulus", [1.0, 2])}, {"stimulus": names, "picture": names})
+    store.write_dataset(tmp_path / "a.nc", [labelled], {})
+    code = (
+        "from specgate.store import *; held = open_dataset('a.nc'); held.load()\n"
+        "assert {hash_of_arrays('a.nc') for _ in range(4)} == {held.array_sha256}"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0

@@ -44,6 +44,16 @@ def shared(change: Context) -> Context:
     return entered
 
 
+@shared
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For work that alternates with PyTorch's, which idle BLAS threads slow down by spinning."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
+
+
 class _Thread(threading.local):
     silent = False
 

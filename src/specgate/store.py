@@ -32,6 +32,12 @@ def open_dataset(path: Path) -> xr.Dataset:
     return dataset
 
 
+def hash_of_arrays(path: Path) -> str:
+    """It may be open already. HDF5 can crash once a second handle has read a file's text."""
+    with netCDF4.Dataset(path) as file:
+        return file.getncattr("array_sha256")
+
+
 def write_dataset(path: Path, parts: Iterable[xr.Dataset], attrs: Mapping[str, Any]) -> None:
     """Write `parts`, joined along `map`, holding only a chunk of them in memory at a time.
 

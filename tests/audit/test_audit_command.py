@@ -3,6 +3,7 @@
 import csv
 import re
 import shutil
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ OUT = "my photos/audit"
 AUDIT = ["audit", "my photos", "--out", OUT, "--descriptor", "gate"]
 AUDIT += ["--descriptor", "code/mine.py:roughness"]
 STUDY = f"{OUT}/studies/my-photos"
-SUMMARIES = ["findings", "figures", "value_figures", "report"]
+SUMMARIES = ["findings", "figures", "value_figures", "recognition_figures", "report"]
 
 
 def lay_out(folder):
@@ -116,11 +117,11 @@ def test_the_page_keeps_names_as_text_and_its_links_resolve(audited):
     page = (audited[0] / STUDY / "report.html").read_text()
     assert page.count("<script>") == 1
     assert "&lt;script&gt;" in page
-    assert page.count('<img src="data:') == 5
+    assert page.count('<img src="data:') == 6
     links = set(re.findall(r'href="(?!data:)([^"]*)"', page))
     anchors = {f"#{name}" for name in re.findall(r' id="([^"]*)"', page)}
     assert links - anchors > {"maps.csv", "blind_spots.csv", "layers.csv"}
-    assert all((audited[0] / STUDY / link).is_file() for link in links - anchors)
+    assert all((audited[0] / STUDY / unquote(link)).exists() for link in links - anchors)
 
 
 def test_the_workflow_and_the_library_give_the_same_findings(audited):
@@ -158,9 +159,9 @@ def test_what_trying_finds_is_the_same_in_the_workflow(tmp_path, photographs):
         photographs("jpg", 32),
         ["gate", "cv2:equalizeHist", f"{tmp_path}/mine.py:fixed"],
     )
-    command = ["audit", folder, "--name", "tried", "--out", "out", "--crop", "24", "--sample", "8"]
+    command = ["audit", folder, "--name", "tried", "--out", "out", "--crop", "16", "--sample", "8"]
     specgate(*command, *(word for name in named for word in ("--descriptor", name)), cwd=tmp_path)
-    result = library.audit(folder, named, crop=24, sample=8)
+    result = library.audit(folder, named, crop=16, sample=8)
     with xr.open_dataset(tmp_path / "out/studies/tried/findings.nc") as findings:
         xr.testing.assert_equal(findings, result.dataset)
     assert list(result.called) == ["gate", "equalizeHist", "fixed.left", "fixed.all"]

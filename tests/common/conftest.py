@@ -54,7 +54,7 @@ def by_eigendistortions(picture):
 def by_embedding(picture):
     from torch import nn
 
-    vector = specgate.embedding(nn.Flatten())(picture).astype(float)
+    vector = np.array(specgate.embedding(nn.Flatten())(picture).tolist())
     return in_colour(np.moveaxis(vector.reshape(3, 24, -1), 0, 2))
 
 

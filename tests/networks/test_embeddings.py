@@ -35,7 +35,9 @@ def folder(timm, tmp_path):
 
 
 def test_timms_is_what_its_docs_give(timm, torch, photo):
-    (wanted,) = by_timm(timm, timm.create_model(RESNET, True, num_classes=0).eval(), [photo])
+    (wanted,) = by_timm(
+        timm, timm.create_model(f"hf-hub:{RESNET}", True, num_classes=0).eval(), [photo]
+    )
     embed = specgate.embedding(RESNET)
     np.testing.assert_allclose(embed(photo), wanted, atol=1e-5)
     assert embed([photo, photo]).shape == (2, 512)
@@ -110,7 +112,7 @@ def test_large_pictures_are_shrunk_with_a_note(small):
 
 
 def test_values_that_are_no_pictures_are_refused(small):
-    with pytest.raises(UserError, match="these run from 0 to 6.55e"):
+    with pytest.raises(UserError, match=r"these run from 0 to 6\.55e"):
         specgate.audit(np.uint16(PICTURES) * 257, specgate.embedding(small))
 
 
@@ -141,9 +143,11 @@ def test_metamers_and_separations_go_through_the_preprocessing(folder):
     error = cosine(embed(found.image), embed(target)) / cosine(embed(start), embed(target))
     assert error < 0.01
     assert found.error == pytest.approx(error, abs=1e-3)
-    apart = specgate.separate(embed, "std", start, max_calls=60)
-    assert apart.lowest.std() < start.std() < apart.highest.std()
-    assert cosine(embed(apart.highest), embed(start)) < 1e-5
+    apart = specgate.separate(embed, "mean", start, max_calls=60)
+    grey = [(image @ [0.2126, 0.7152, 0.0722]).mean() for image in (apart.low, start, apart.high)]
+    assert grey[0] + 0.005 < grey[1] < grey[2] - 0.005
+    assert np.linalg.norm(apart.high - start) <= 0.1 * np.linalg.norm(start - start.mean())
+    assert cosine(np.float64(embed(apart.high)), np.float64(embed(start))) < 6e-7
 
 
 def test_a_study_pins_the_revision_and_tracks_the_weights(folder, tmp_path, timm):
@@ -164,8 +168,8 @@ def test_a_study_pins_the_revision_and_tracks_the_weights(folder, tmp_path, timm
     records = tmp_path / "out/records/studies/photos/data/sample.responses"
     pinned = json.dumps(json.loads((records / "resnet18.a1_in1k.layer1.nc.json").read_bytes()))
     assert f"{RESNET}@{specgate.networks.load(RESNET).revision}" in pinned
-    command("verify", "--out", "out", cwd=tmp_path)
+    command("verify", "out", cwd=tmp_path)
     other = timm.create_model("test_resnet")
     timm.models._hub.save_for_hf(other, folder[0], safe_serialization=True)
-    stale = command("verify", "--out", "out", cwd=tmp_path, check=False)
+    stale = command("verify", "out", cwd=tmp_path, check=False)
     assert stale.returncode and "tuned.nc" in stale.output and "layer1.nc" not in stale.output

@@ -58,7 +58,9 @@ def test_each_module_that_a_job_used_is_in_its_record(tmp_path):
     assert "specgate.spectral.gram" in used["results/logs/noise/generated.log"]
     for log, modules in used.items():
         output = (tmp_path / log).read_text().splitlines()[0].removeprefix("writes ")
-        assert modules - set(records[output]["code"]) <= {"specgate.pipeline.job"}, log
+        files = (label.replace(":template", "specgate") for label in records[output]["files"])
+        named = {*records[output]["code"], *(label.replace("/", ".") for label in files)}
+        assert modules - named <= {"specgate.pipeline.job"}, log
 
 
 DESCRIPTOR = """

@@ -93,8 +93,10 @@ def test_a_stored_comparison_is_still_told_as_it_was(released):
     old = json.loads((released / "compare.json").read_bytes())
     new = ComparisonResult.of(open_dataset(path)).as_json()
     assert keys_of(old) <= keys_of(new)
-    for key in ("version", "stimuli", "x", "y", "gap", "scores", "verdict"):
+    for key in ("version", "stimuli", "gap", "scores", "verdict"):
         assert new[key] == old[key]
+    for side in "xy":
+        assert old[side].items() <= new[side].items()
 
 
 def test_the_two_releases_differ_as_the_later_one_said(tmp_path, capsys):

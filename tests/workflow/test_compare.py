@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -239,7 +240,7 @@ def test_out_saves_the_evidence_and_reruns_only_on_a_change(compare, tmp_path):
     assert "<b>" not in page
     links = re.findall('href="([^"#:]+)"', page)
     assert {"comparison.nc", "witness.nc"} <= set(links)
-    assert all((folder / link).is_file() for link in links)
+    assert all((folder / unquote(link)).is_file() for link in links)
     assert page.index('id="verdict"') < page.index('id="alike"')  # as one pair is the same
     for pair in at_once["pairs"]:
         assert f"{pair['scores']['procrustes']:.3g}<br>" in page

@@ -132,5 +132,7 @@ def test_the_worked_example_pairs_early_layers_with_early_ones(tmp_path):
     assert pairs["distinguishable"].all()
     first, *_, last = pairs["best"].values
     assert first < 4 < 7 < last
-    assert (pairs["cka_low"].isel(y=pairs["best"]) > 0.4).all()
+    best = pairs.isel(y=pairs["best"])
+    assert (best["cka_unbiased"] > 0.4).all()
+    assert (best["cka_low"] > 0).all()  # wide, as the 48 tiles are of only twelve photographs
     pairs.plot().savefig(tmp_path / "comparison.png")

@@ -97,10 +97,9 @@ class Cases:
         return [name for name, both in made.items() if not np.array_equal(*both, equal_nan=True)]
 
     def formulas(self) -> list[str]:
-        """Of each transformation; empty for a user's."""
-        known = {TRANSFORMATIONS[name].function: text for name, text in FORMULAS.items()}
-        own = self.transformations.items()
-        return ["" if name in self._changers else known[each.function] for name, each in own]
+        """Of each transformation; empty for one that has none, as a user's."""
+        known = {id(TRANSFORMATIONS[name].function): text for name, text in FORMULAS.items()}
+        return [known.get(id(each.function), "") for each in self.transformations.values()]
 
     def coordinates(self) -> dict[str, Any]:
         names, strengths = zip(*self._cases, strict=True)

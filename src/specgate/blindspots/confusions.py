@@ -43,10 +43,10 @@ def examples(
     judged: xr.Dataset, responses: Mapping[str, xr.Dataset], finders: Mapping[str, CollisionFinder]
 ) -> xr.Dataset:
     """`judged` has the verdicts and the effects at each strength."""
-    found = {
-        key: np.full((len(responses), *map(SIZES.get, axes)), none, object if none == "" else None)
-        for key, (axes, none, _) in VARIABLES.items()
-    }
+    found: dict[str, NDArray[Any]] = {}
+    for key, (axes, none, _) in VARIABLES.items():
+        shape = [len(responses), *(SIZES[axis] for axis in axes)]
+        found[key] = np.full(shape, none, object if none == "" else type(none))
     for d, (name, own) in enumerate(responses.items()):
         row, mine = judged.isel(descriptor=d), {key: each[d] for key, each in found.items()}
         gallery = _Gallery(finders[name], own, mine)

@@ -131,7 +131,7 @@ def lineup_for(
 def lineup_size(responses: xr.Dataset) -> int:
     if "neighbour_distance" not in responses:
         return 0
-    return np.count_nonzero(~np.isnan(responses["neighbour_distance"].values[:, 0]))
+    return int(responses["neighbour_distance"][:, 0].count())
 
 
 def _scipy_metric(group: Custom, example: Answer | None) -> str:

@@ -13,6 +13,7 @@ import xarray as xr
 
 from specgate.blindspots import tables
 from specgate.blindspots.collisions import Pictures, exact_name
+from specgate.blindspots.equivariance import COLUMNS as EQUIVARIANCE
 from specgate.blindspots.page import NAMES, write_findings, write_page
 from specgate.blindspots.plan import drawings
 from specgate.blindspots.summary import has_input, summary
@@ -86,7 +87,7 @@ class Audit:
     @keeps_warning_filters
     def equivariance(self) -> pd.DataFrame:
         if not has_input(self.dataset):
-            return pd.DataFrame(columns=tables.EQUIVARIANCE)
+            return pd.DataFrame(columns=list(EQUIVARIANCE))
         return tables.equivariance(self.dataset)
 
     @property

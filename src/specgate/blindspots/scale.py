@@ -51,7 +51,7 @@ def scale_of(responses: xr.Dataset) -> Scale:
         return _scale_of_lengths(responses)
     # 1 − cos is half the square of the chord between two unit vectors. Rounding adds to the chord,
     # so an allowance on 1 − cos itself would hide angles a hundred times too large.
-    chords = {key: np.sqrt(2 * responses[key]) for key in ("change", "probe_change", "between")}
+    chords = {key: (2 * responses[key]) ** 0.5 for key in ("change", "probe_change", "between")}
     chords["answer_size"] = xr.ones_like(responses["answer_size"])
     spread, unit, tolerance, eps = _scale_of_lengths(responses.assign(chords))
     spread = spread and spread_of(responses)

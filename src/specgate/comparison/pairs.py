@@ -23,6 +23,7 @@ from specgate.errors import UserError
 from specgate.numeric import Floats
 from specgate.progress import progress
 from specgate.readout import Comparison, Representation
+from specgate.readout.alignment import TIE_DIGITS
 from specgate.readout.centering import UnusableValues
 from specgate.readout.comparison import verdict
 from specgate.readout.disagreement import quick_gaps
@@ -183,7 +184,7 @@ def compare_all(
     # A match if there is one, and else the highest CKA.
     partners = (dataset["cka"] - 2 * dataset["distinguishable"]).values.argmax(axis=1)
     dataset["partner"] = "x", partners, {"long_name": "position of the nearest y"}
-    score = dataset["cka_unbiased"].fillna(dataset["cka"] - 2)
+    score = dataset["cka_unbiased"].fillna(dataset["cka"] - 2).round(TIE_DIGITS)
     about = "position of the y with the highest unbiased CKA"
     dataset["best"] = "x", score.values.argmax(axis=1), {"long_name": about}
 

@@ -24,7 +24,7 @@ MAX_MAP_VALUES = 25_000_000
 
 def run(job: Job, x: Path | None = None, y: Path | None = None, **settings: Any) -> None:
     """The step. `x` and `y` are the features of the sides that are networks."""
-    with ExitStack() as opened:  # saving opens them again, which HDF5 cannot do while they are open
+    with ExitStack() as opened:
         paths = {side: path for side, path in (("x", x), ("y", y)) if path}
         features = {side: opened.enter_context(open_dataset(paths[side])) for side in paths}
         made = compare_sides(features=features, threads=job.threads, **settings)

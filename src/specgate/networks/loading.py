@@ -141,8 +141,10 @@ def _pretrained(
                 raise NotADirectoryError("it is not a folder")
             repository, _, commit = planning.pin_revision(model).partition("@")
             return pretrained.from_hub(repository, commit), repository, commit
-    except UserError:
-        raise
+    except UserError as error:
+        if name in str(error):
+            raise
+        raise UserError(f"cannot load the model {name!r}: {error}") from error
     except Exception as error:  # the hub, its client and both libraries each have their own
         raise planning.cannot_load(name, error) from error
 

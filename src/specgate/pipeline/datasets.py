@@ -11,7 +11,7 @@ import xarray as xr
 
 from specgate.pipeline.job import Job
 from specgate.provenance.records import seeds_in
-from specgate.store import open_dataset, write_dataset
+from specgate.store import hash_of_arrays, open_dataset, write_dataset
 from specgate.threads import in_threads, shard_of
 
 SLICE_PIXELS = 2**17  # a slice and its transformed copies stay in the cache
@@ -73,5 +73,4 @@ def _content_hash(job: Job, name: str) -> str:
     if path.suffix == ".npy":
         return hashlib.sha256(np.load(path).tobytes()).hexdigest()
     # The index beside a study's .npz holds the hashes of its pixels.
-    with open_dataset(path.with_suffix(".nc")) as source:
-        return source.attrs["array_sha256"]
+    return hash_of_arrays(path.with_suffix(".nc"))

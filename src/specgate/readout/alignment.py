@@ -19,6 +19,7 @@ MAX_SHUFFLED = 2_000  # stimuli. With so many, chance gives a CKA of about 0.001
 ALWAYS_SHUFFLED = 500  # stimuli. Of more, a clear result gets only the first shuffles.
 FIRST_SHUFFLES = 100
 _PLAINLY_CHANCE = 0.2  # a p-value that more shuffles would not bring near 0.05
+TIE_DIGITS = 10  # of CKAs that agree this far, the first counts as the highest
 _TIE = 1e-10  # a shuffle that gives the same value must count as reaching it
 
 
@@ -230,7 +231,7 @@ def cka_tests(
     intervals, shortfalls, flipped = [], [], []
     for K in x_grams:
         row = [estimate(K, L) for L in y_grams]
-        best = max(row, key=lambda each: np.nan_to_num(each.value, nan=-2))
+        best = max(row, key=lambda each: round(np.nan_to_num(each.value, nan=-2), TIE_DIGITS))
         intervals.append([(each.value, *each.interval(confidence)) for each in row])
         shortfalls.append([CKADifference(*best.minus(e, confidence), confidence) for e in row])
         if not groups.are_single:

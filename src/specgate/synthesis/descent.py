@@ -10,6 +10,7 @@ from contextlib import suppress
 import numpy as np
 
 from specgate.numeric import Floats
+from specgate.state import one_blas_thread
 from specgate.synthesis.equations import Equations, OutOfCalls, Point
 
 FIRST_STEP = 0.11  # a pixel's move, over the contrast
@@ -24,12 +25,13 @@ PATIENCE = 60  # steps in a row that take less than a hundredth off the error
 
 def solve_by_gradients(equations: Equations, here: Point) -> Point:
     """L-BFGS, with annealing first where that alone would stall."""
-    with suppress(OutOfCalls):
-        if _has_kinks(equations, here):
-            start, here = here, minimize(equations, here, TRIAL_STEPS)
-            if here.excess > max(1, HARD * start.excess):
-                here = _anneal(equations, here)
-    return minimize(equations, here)
+    with one_blas_thread():
+        with suppress(OutOfCalls):
+            if _has_kinks(equations, here):
+                start, here = here, minimize(equations, here, TRIAL_STEPS)
+                if here.excess > max(1, HARD * start.excess):
+                    here = _anneal(equations, here)
+        return minimize(equations, here)
 
 
 def _has_kinks(equations: Equations, here: Point) -> bool:

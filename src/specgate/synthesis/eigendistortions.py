@@ -24,7 +24,7 @@ from specgate.networks.embeddings import descriptor_of
 from specgate.numeric import Floats
 from specgate.progress import announce_passes
 from specgate.sources.inputs import ImageLike
-from specgate.state import keeps_warning_filters, silenced
+from specgate.state import keeps_warning_filters, one_blas_thread, silenced
 from specgate.synthesis.arguments import as_picture
 from specgate.synthesis.lanczos import NEGLIGIBLE, Ends, both_ends, most_products
 from specgate.transforms.forms import is_picture
@@ -141,16 +141,18 @@ def eigendistortions(
     if others:
         raise UserError("eigendistortions are of one descriptor at a time")
     caller, rng = Caller(name, descriptor_of(given)), np.random.default_rng(seed)
-    works = is_built_in(given) or try_out(caller, [picture], batches=False)
+    works = is_built_in(given)
     if caller.embedder:
         announce_passes(name, 2 * products, "at most, counting those backward")
     try:
-        with silenced():
-            caller(picture[None])
-            bent = curvature(caller, formula_for(given), picture)
-        ends = _ends(name, bent, picture, k, rng)
-        with silenced():
-            measured = _measured(caller, bent, picture, ends, rng)
+        with one_blas_thread():
+            with silenced():
+                works = works or try_out(caller, [picture], batches=False)
+                caller(picture[None])
+                bent = curvature(caller, formula_for(given), picture)
+            ends = _ends(name, bent, picture, k, rng)
+            with silenced():
+                measured = _measured(caller, bent, picture, ends, rng)
     except NoAnswer as failure:
         advice = "" if works else f"; {remedy(caller)}"
         raise UserError(f"{name} {failure}{advice}") from failure.__cause__
@@ -173,9 +175,10 @@ def in_words(curves: Floats) -> list[str]:
     for size in (SIZES[0], SHOWN_SIZE):
         most, least, noise = curves[:, SIZES.index(size), 1]
         if noise > 0 and np.isfinite([most, least]).all():
+            far, near = _rounded(most / noise), _rounded(least / noise)
             found.append(
-                f"At an rms of {size:g}, the most noticed really moves it {_rounded(most / noise)} "
-                f"times as far as white noise does, and the least noticed {_rounded(least / noise)} times."
+                f"At an rms of {size:g}, the most noticed really moves it {far} times as far as "
+                f"white noise does, and the least noticed {near} times."
             )
     return found
 
@@ -243,8 +246,8 @@ def _notes(bent: Curvature, picture: Floats, ends: Ends) -> list[str]:
         notes.append("The largest eigenvalues lie close together, so these are lower bounds.")
     if bent.outputs is not None and bent.outputs < picture.size:
         notes.append(
-            f"It has fewer outputs ({bent.outputs:,}) than the image values ({picture.size:,}), "
-            "so the least noticed is one of many with an eigenvalue of 0; a seed gives another."
+            f"With {bent.outputs:,} outputs for {picture.size:,} values of the image, the least "
+            "noticed is one of many with an eigenvalue of 0; another seed gives another."
         )
     elif ends.least_values[0] < 0:
         notes.append("A negative eigenvalue shows that equal images are not this metric's optimum.")

@@ -72,6 +72,7 @@ class Goal(NamedTuple):
     value: Floats
     unit: float  # the mismatch that counts as an error of 1
     tolerance: float
+    is_cosine: bool = False
 
     def error(self, value: Floats) -> float:
         return self.distance(value, self.value) / self.unit

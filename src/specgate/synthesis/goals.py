@@ -115,11 +115,12 @@ class Observer:
         # A user's distance may count any difference as a whole bit, so it cannot judge rounding.
         exact = is_whole(self._answers[-1])
         agrees = not exact and euclidean(at_start, wanted) <= 8 * min(eps, EPS32) * norm(wanted)
+        is_cosine = self._caller.how.distance == "cosine"
         if agrees or unit <= 1e-11 * response:
-            unit = max(norm(wanted), response) or 1.0
+            unit = 1.0 if is_cosine else max(norm(wanted), response) or 1.0
         rounding = 0 if exact else self._distance(wanted * (1 + 8 * eps), wanted)
         tolerance = max(tolerance, min(rounding / unit, LOOSEST))
-        return Goal(self.name, self.read, self._distance, wanted, unit, tolerance)
+        return Goal(self.name, self.read, self._distance, wanted, unit, tolerance, is_cosine)
 
     def _distance(self, first: Floats, second: Floats) -> float:
         """Between two values, as the descriptor gave them."""

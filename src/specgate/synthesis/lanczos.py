@@ -15,7 +15,7 @@ from specgate.progress import progress
 SOLVED_WHOLE = 1024  # up to this many unknowns, the basis is completed and the answer is exact
 FEWEST_STEPS = 100  # that are allowed for each pair of vectors
 CONVERGED = 1e-4  # a residual over its eigenvalue, whose error is then about the square of this
-NEGLIGIBLE = 1e-5  # an eigenvalue over the largest: some hundred times float32's rounding
+NEGLIGIBLE = 3e-5  # an eigenvalue over the largest: some hundred times float32's rounding
 
 
 class Ends(NamedTuple):

@@ -10,7 +10,7 @@ from specgate.descriptors.descriptor import DescriptorsLike
 from specgate.errors import UserError
 from specgate.numeric import Floats
 from specgate.sources.inputs import ImageLike
-from specgate.state import keeps_warning_filters, silenced
+from specgate.state import keeps_warning_filters, one_blas_thread, silenced
 from specgate.synthesis.arguments import (
     Bounds,
     as_bounds,
@@ -21,6 +21,7 @@ from specgate.synthesis.arguments import (
     outside_message,
     share_outside,
 )
+from specgate.synthesis.descent import minimize
 from specgate.synthesis.equations import Equations, OutOfCalls, Point, Search, Undefined
 from specgate.synthesis.gauss_newton import ROUGH_ERROR, GaussNewton, jacobian_fits
 from specgate.synthesis.goals import Observer, observers_of
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 TOLERANCE = 1e-11  # of the held value's size
 MOST_STEPS = 60
+ZIGZAGS, RETURN_STEPS = 8, 200
 PATIENCE = 4  # steps in a row that add less than a thousandth to the change
 
 
@@ -47,7 +49,7 @@ class Separation:
     low_value: float
     value: float
     high_value: float
-    error: float  # the largest change of a held value, over its size
+    error: float  # the largest change of a held value, over its size; or 1 − cos
     calls: int
     bounds: tuple[float, float] = field(repr=False)
     called: dict[str, str] = field(default_factory=dict)  # a line on each descriptor
@@ -134,15 +136,17 @@ def separate(
                 )
         both = Equations([*goals[:-1], goals[-1]._replace(tolerance=np.inf)], search)
         centre = both.point(image, list(readings))
-        if not jacobian_fits(centre):
+        climb = Climb if jacobian_fits(centre) else Zigzag
+        if climb is Zigzag and not all(reading.pullback for reading in readings[:-1]):
             raise UserError(
-                f"{len(both) - 1:,} numbers are too many to hold on an image of this size"
+                f"{len(both) - 1:,} numbers are too many to hold on an image of this size without "
+                "gradients; write the descriptor in PyTorch"
             )
         budget = rho * float(np.linalg.norm(image - image.mean())) if np.ptp(image) else 0.0
         search.calls, search.max_calls = max(m.calls for m in observers), max_calls - 2
         with search.spending(0.5):
-            low = Climb(both, centre, budget, -1).run()
-        high = Climb(both, centre, budget, 1).run()
+            low = climb(both, centre, budget, -1).run()
+        high = climb(both, centre, budget, 1).run()
         fresh = [[_fresh(observer, end) for observer in observers] for end in (low, high)]
 
     error = max(goal.error(v) for end in fresh for goal, v in zip(goals[:-1], end, strict=False))
@@ -236,6 +240,41 @@ class Climb:
                 return self.both.at(there.image)
             aim *= (self.budget / distance) ** 1.5
         return None
+
+
+class Zigzag(Climb):
+    """For more held numbers than a Jacobian has room for, such as an embedding's.
+
+    It steps uphill, and then lets L-BFGS take it back until they are within `ROUGH_ERROR`.
+    """
+
+    def run(self) -> Floats:
+        search, centre = self.both.search, self.centre.image
+        moved = Equations(self.both.goals[-1:], search)
+        # 1 − cos is half the square of the angle by which a vector is off.
+        rough = {False: ROUGH_ERROR, True: ROUGH_ERROR**2 / 2}
+        goals = [goal._replace(tolerance=rough[goal.is_cosine]) for goal in self.held.goals]
+        held, here, stride = Equations(goals, search), self.centre, self.budget
+        with one_blas_thread(), suppress(OutOfCalls):
+            for _ in range(ZIGZAGS if self.budget else 0):
+                away, alone = here.image - centre, moved.point(here.image, here.readings[-1:])
+                (slope,) = Differentiator(moved).jacobian(alone, along=(away,))
+                uphill = self.sign * _unit(slope).reshape(away.shape)
+                if here is self.centre:  # it may be a saddle, or a metric's minimum
+                    uphill = _unit(uphill + 0.02 * _unit(search.rng.standard_normal(away.shape)))
+                away = away + stride * uphill
+                away *= min(1, 0.98 * self.budget / np.linalg.norm(away))
+                there = held.at(search.clip(centre + away))
+                there = minimize(held, there, RETURN_STEPS) if there.defined else there
+                is_allowed = there.solved and np.linalg.norm(there.image - centre) <= self.budget
+                found = self.both.at(there.image) if is_allowed else None
+                if found is None or self.height(found) <= self.height(here):
+                    stride /= 3
+                    continue
+                before, here = self.height(here), found
+                if self.height(here) < 1.01 * before:
+                    break
+        return here.image
 
 
 def _unit(vector: Floats) -> Floats:
