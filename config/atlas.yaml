@@ -18,6 +18,7 @@ studies:
     transformations: [photographic]
     sample: 6
     crop: 192                                 # five scales of MS-SSIM need 176 pixels
+    lineup: 0                                 # among six, recognition says little, and takes six times as long
     only_own: true
     named_descriptors:
       skimage_ssim: skimage.metrics:structural_similarity

@@ -18,6 +18,7 @@ result = specgate.audit(
     study.transformations,
     sample=study.sample,
     crop=study.crop,
+    lineup=study.lineup,
 )
 print(result)
 result.plot().savefig(sys.argv[1], dpi=150)

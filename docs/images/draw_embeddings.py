@@ -1,6 +1,5 @@
 """The results of docs/embeddings.md: PYTHONPATH=benchmarks python docs/images/draw_embeddings.py"""
 
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,10 +17,7 @@ with TemporaryDirectory() as folder:
         Image.fromarray(picture).save(Path(folder, f"{name}.png"))
     result = specgate.audit(folder, MODELS)
 print(result)
-for figure in ("recognition", "noticed"):
-    result.plot(figure).savefig(HERE / f"{figure}.png", dpi=150)
-if sys.argv[1:]:
-    result.save(sys.argv[1])
+result.plot("recognition").savefig(HERE / "recognition.png", dpi=150)
 
 twelve = list(pictures.values())[:12]
 for model in MODELS.values():

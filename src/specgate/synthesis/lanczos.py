@@ -16,6 +16,7 @@ SOLVED_WHOLE = 1024  # up to this many unknowns, the basis is completed and the 
 FEWEST_STEPS = 100  # that are allowed for each pair of vectors
 CONVERGED = 1e-4  # a residual over its eigenvalue, whose error is then about the square of this
 NEGLIGIBLE = 3e-5  # an eigenvalue over the largest: some hundred times float32's rounding
+FAINT = 0.02  # the same, over what white noise gets
 
 
 class Ends(NamedTuple):
@@ -55,7 +56,8 @@ def both_ends(
         floor = NEGLIGIBLE * values[-1]
         is_good = residuals <= CONVERGED * np.maximum(values, floor)
         most_converged, least_converged = is_good[-k:].all(), is_good[:k].all()
-        if most_converged and (least_converged or values[k - 1] <= floor):
+        is_faint = values[k - 1] <= min(floor, FAINT * square[0, 0])  # the first row is noise
+        if most_converged and (least_converged or is_faint):
             break
     most, least = vectors[:, : -k - 1 : -1].T @ basis[:step], vectors[:, :k].T @ basis[:step]
     converged = bool(most_converged), bool(least_converged)

@@ -1,7 +1,5 @@
 """An audit's figures on what a user's descriptors recognize, notice and confuse."""
 
-from textwrap import fill
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -84,8 +82,9 @@ def noticed(findings: xr.Dataset) -> Figure:
             case, pixels, effect = (
                 row[f"noticed_{key}"].values[end] for key in ("case", "pixel_change", "effect")
             )
-            what = fill(f"{word}: {shortened([case_name(findings, case)], 40)[0]}", 48 // columns)
-            captions.append(f"{what}\nrms {number(pixels, 2)}, effect {number(effect, 2)}")
+            (what,) = shortened([case_name(findings, case)], 52 // columns)
+            sizes = f"rms {number(pixels, 2)}\neffect {number(effect, 2)}"
+            captions.append(f"{word} noticed:\n{what}\n{sizes}")
         _title(axes, x, y + 0.2, row)
         _pictures(axes, x, y + 0.25, row["noticed_picture"].values, captions)
     _footnote(axes, omitted)
