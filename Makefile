@@ -55,7 +55,8 @@ schema: .venv/installed
 images: all .venv/extras
 	cp results/studies/patches/figures/matrix.png docs/images/matrix.png
 	$(BIN)/python docs/images/draw_metamer.py docs/images/metamer.png
-	$(BIN)/python docs/images/draw_atlas.py docs/images/atlas.png
+	$(BIN)/specgate run --out atlas --configfile config/atlas.yaml studies/atlas/report.html
+	cp atlas/studies/atlas/figures/matrix.png docs/images/atlas.png
 	$(BIN)/python docs/images/draw_comparison.py
 	PYTHONPATH=benchmarks $(BIN)/python docs/images/draw_embeddings.py
 	$(BIN)/python docs/images/draw_rules.py > docs/images/rules.svg

@@ -41,16 +41,17 @@ def bare(module: torch.nn.Module, passes: int) -> None:
 
 
 def against_bare(ours: Callable, module: torch.nn.Module, passes: int) -> str:
-    mine, theirs = best_seconds({"ours": ours, "bare": partial(bare, module, passes)}, 2).values()
+    bare(module, BARE_BATCH)  # the first pass is slow
+    mine, theirs = best_seconds({"ours": ours, "bare": partial(bare, module, passes)}, 1).values()
     return f"{mine:.3g} / {theirs:.3g} s = {mine / theirs:.2f}"
 
 
 def audit_rows() -> Iterator[Row]:
-    """Seven of the twelve are in colour, and a change of colour leaves the others out."""
+    """A picture is embedded as it is and in 31 cases, and in 6 more if it has colour."""
     for model, count in ((RESNET, 24), (DINO, 12)):
         network, pictures = load(model), list(quarters(256).values())[:count]
         audit = partial(quietly, specgate.audit, pictures, specgate.embedding(network))
-        passes = count + int(audit().strengths["recognized_maps"].sum())
+        passes = 32 * count + 6 * sum(np.ptp(each, axis=2).any() for each in pictures)
         what = f"an audit of {model} on {count} pictures / {passes} bare passes"
         yield what, against_bare(audit, network.module, passes)
 

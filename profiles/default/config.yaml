@@ -16,4 +16,5 @@ quiet: [reason, host]
 
 # Most jobs take under a second, so scheduling has to be quick.
 scheduler: greedy
+# Snakemake sleeps this span before it exits, and reads none between 0s and 1s.
 max-jobs-per-timespan: 100/0s

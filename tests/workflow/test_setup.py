@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from checkout import ROOT
+from checkout import ROOT, Checkout
 
 STAND_IN = """#!/bin/sh
 exec '{python}' -S -c "import sys; sys.version_info = {version}; $2"
@@ -50,3 +50,11 @@ def test_the_library_and_the_commands_import_without_what_windows_lacks():
     uses = "specgate.gate, specgate.readout.cka, specgate.audit, specgate.metamer"
     code = f"import sys; {lacking}; import specgate.cli, specgate.pipeline.workspace; {uses}"
     subprocess.run([sys.executable, "-c", code], cwd=ROOT / "src", check=True)
+
+
+def test_planning_imports_no_solver_and_no_dataset_library(tmp_path):
+    """They would nearly double the time of a run that has nothing to do."""
+    checkout = Checkout.fresh(tmp_path)
+    heavy = "{'matplotlib', 'scipy', 'torch', 'xarray'} & set(sys.modules)"
+    checkout.append("Snakefile", f"\nimport sys\nprint('imported:', sorted({heavy}))\n")
+    assert "imported: []" in checkout.snakemake("--dry-run").output

@@ -18,6 +18,7 @@ from specgate.blindspots.verdicts import TIES
 from specgate.wording import counted, listed
 
 ALIKE = 0.9  # rank correlation, of either sign
+ABOUT_EQUAL = 1.1  # effects within this ratio, which interpolation alone can cause
 MOST_LEADING = 3
 ENDS = ("0%", "100%")
 # How a practitioner speaks of a change at strength s.
@@ -232,14 +233,17 @@ def _ranked(row: xr.Dataset) -> str:
     level, effects = at_equal_change(row)
     if not effects:
         return ""
+    among = f"{len(effects)} changes at an equal change of the pixels ({number(level, 2)} rms)"
+    if max(effects.values()) < ABOUT_EQUAL * min(effects.values()):
+        size = number(float(np.median(list(effects.values()))), 2)
+        return f"sees {among} about equally (a median effect of {size})"
     most, least = (
         listed([spoken(kind) for kind in effects if effects[kind] == end])
         for end in (max(effects.values()), min(effects.values()))
     )
     return (
         f"sees {most} most (a median effect of {number(max(effects.values()), 2)}) "
-        f"and {least} least ({number(min(effects.values()), 2)}), of {len(effects)} changes "
-        f"at an equal change of the pixels ({number(level, 2)} rms)"
+        f"and {least} least ({number(min(effects.values()), 2)}), of {among}"
     )
 
 
