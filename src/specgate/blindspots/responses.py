@@ -1,40 +1,33 @@
 """How far each descriptor moves in each case: one call a case, on each sampled map."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
 
 from specgate.blindspots import probes
-from specgate.blindspots.cases import Cases, Changed, Original, differs
+from specgate.blindspots.cases import Cases, Original
 from specgate.blindspots.likeness import looks, on_grid, unlikeness
 from specgate.blindspots.recognition import Lineup, lineup_for
 from specgate.blindspots.stages import Rows, as_dataset
+from specgate.blindspots.tally import Tally, real_changes, stacked
 from specgate.blindspots.ties import TieCheck
 from specgate.blindspots.views import View
 from specgate.descriptors.answers import Answer, is_whole
 from specgate.descriptors.group import Custom, Group, Readings
-from specgate.descriptors.precision import output_eps
 from specgate.errors import UserError
-from specgate.numeric import EPS64, Floats, Maps
+from specgate.numeric import Floats, Maps
 from specgate.progress import announce_passes
 from specgate.sources.collection import IndexedMaps
 from specgate.sources.index import as_floats
 from specgate.transforms.corruptions import contrast
-from specgate.transforms.geometry import resampled, same_proportions
 
 # Cases of one shape are stacked, so that they cost few calls. That is a copy, which pays only for
 # small maps unless a descriptor takes batches.
 BLOCK_VALUES, SMALL_BLOCK_VALUES = 2**19, 2**16
-EMBEDDED_BLOCK_VALUES = 2**21  # a network shrinks them first
+EMBEDDED_BLOCK_VALUES = 2**22  # a network shrinks them first
 MOST_TRIED = 8
-OUT_OF_RANGE = (
-    '. Those values leave the range from 0 to 1, so try transformations="photographic" '
-    "(--transformation photographic)"
-)
 VARIABLES = {
     "value": (("case", "descriptor"), "the descriptor's value, or a vector's norm"),
     "change": (("case", "descriptor"), "its distance from the first case; inf for another shape"),
@@ -146,14 +139,14 @@ class ResponseStage:
         changed = (self.cases.apply(case, original) for case in range(count))
         keep = probes.is_probed(position, self.maps.count)
         tallies = {
-            n: _Tally(self.groups[n], F, count, keep, self._lineups.get(n), position)
+            n: Tally(self.groups[n], F, count, keep, self._lineups.get(n), position)
             for n in numbers
         }
         batched = any(self.groups[number].takes_batches for number in numbers)
         most = BLOCK_VALUES if batched else SMALL_BLOCK_VALUES
         if any(self.groups[number].embedding for number in numbers):
             most = EMBEDDED_BLOCK_VALUES
-        for cases, block in _in_blocks(_evidence(changed, F, shared, failure), most):
+        for cases, block in stacked(real_changes(changed, F, shared, failure), most):
             pixels[cases] = on_grid(block)
             for tally in tallies.values():
                 tally.add(cases, block)
@@ -169,7 +162,7 @@ class ResponseStage:
             rows[number] = shared | own | self._of_the_map(number, position, tally)
         return rows
 
-    def _of_the_map(self, number: int, position: int, tally: "_Tally") -> Rows:
+    def _of_the_map(self, number: int, position: int, tally: Tally) -> Rows:
         """The probes, and what the spread across maps is later found from."""
         group, length, first = self.groups[number], self._lengths[number], tally.first
         at = (position, self.maps.count)
@@ -251,90 +244,6 @@ class ResponseStage:
         return f"{line}; on whole maps, as it fails on crops" if self._view.whole else line
 
 
-class _Tally:
-    """One group's readings of one map's cases."""
-
-    def __init__(
-        self,
-        group: Group,
-        F: Floats,
-        count: int,
-        keep_answers: bool,
-        lineup: Lineup | None,
-        position: int,
-    ) -> None:
-        self._lineup, self._position = lineup, position
-        self._recognized, self._taken_for = np.full(count, np.nan), np.full(count, -1)
-        known = lineup.readings.get(position) if lineup and group.embedding else None
-        self.group, self.F, self.first = group, F, known or group(F[None])
-        self.answers = [*self.first.answers, *[None] * (count - 1)] if keep_answers else []
-        self._value, self._change = np.full((2, count, len(group.names)), np.nan)
-        self._failure = np.full(count, "", object)
-        self._value[0], self._failure[0] = self.first.values[0], self.first.failures[0]
-        self._eps = output_eps(self.first.answers)
-
-    def add(self, cases: list[int], block: Floats) -> None:
-        if self.first.failures[0]:  # there is nothing to compare with
-            return
-        readings = self.group(block, np.broadcast_to(self.F, (len(block), *self.F.shape)))
-        self._value[cases], self._failure[cases] = readings.values, readings.failures
-        self._change[cases] = self.group.changes(self.first.take([0] * len(block)), readings)
-        if self._lineup:
-            found = self._lineup.recognize(self._position, block, readings)
-            self._recognized[cases], self._taken_for[cases] = found
-        if self.answers:
-            for case, answer in zip(cases, readings.answers, strict=False):
-                self.answers[case] = answer
-        if self._eps != EPS64:
-            self._eps = np.fmin(self._eps, output_eps(readings.answers))
-
-    def rows(self, other_failures: Maps, leaves_range: Maps) -> Rows:
-        own = self._failure != ""
-        advice = np.where(leaves_range, OUT_OF_RANGE, "").astype(object)
-        rows = {}
-        if self._lineup:
-            rows = {"recognized": self._recognized, "taken_for": self._taken_for}
-            nearest = self._lineup.neighbours(self._position, self.F, self.first)
-            rows["neighbour"], rows["neighbour_distance"] = nearest
-        return rows | {
-            "value": self._value,
-            "change": self._change,
-            "failure": np.where(own, "it " + self._failure + advice, other_failures),
-            "output_eps": np.array(self._eps),
-        }
-
-
-def _evidence(
-    every: Iterable[Changed], F: Floats, shared: Rows, failure: Maps
-) -> Iterator[tuple[int, Floats]]:
-    """The cases that changed the map. It notes in `shared` and `failure` what became of each."""
-    magnitude, was_picture = float(shared["magnitude"]), F.min() >= 0 and F.max() <= 1
-    for case, (G, problem) in enumerate(every):
-        if G is None:
-            failure[case], shared["changed"][case] = problem, True
-            continue
-        low, high = G.min(), G.max()
-        if not (math.isfinite(low) and math.isfinite(high)):
-            failure[case], shared["changed"][case] = "the transformed map was not finite", True
-        elif case and differs(G, F, magnitude):
-            shared["changed"][case], shared["flat"][case] = True, low == high
-            shared["pixel_change"][case] = _pixel_change(G, F, max(magnitude, -low, high))
-            shared["leaves_range"][case] = was_picture and (low < 0 or high > 1)
-            yield case, G
-
-
-def _pixel_change(G: Floats, F: Floats, magnitude: float) -> float:
-    """A resized map is scaled back first. Any other change of shape has no such size."""
-    if G.shape != F.shape:
-        if not same_proportions(G.shape, F.shape):
-            return np.nan
-        G = resampled(G, F.shape)
-    with np.errstate(all="ignore"):
-        step = (G - F).ravel()
-        step /= magnitude  # keeps the squares in range
-        return magnitude * math.sqrt(np.einsum("i,i", step, step) / step.size)
-
-
 def _require_pictures(name: str, low: float, high: float) -> None:
     """A network gives a confident vector for any range of values."""
     if low < -0.5 or not 1 / 16 <= high <= 2:
@@ -360,13 +269,3 @@ def _answer_size(group: Group, first: Readings) -> float:
     signs = np.resize([1, -1], answer.shape)
     shaken = first._replace(answers=[np.asarray(answer * (1 + 1e-6 * signs))])
     return min(abs(first.values.item()), max(1, group.changes(first, shaken).item() / 1e-6))
-
-
-def _in_blocks(maps: Iterable[tuple[int, Floats]], most: int) -> Iterator[tuple[list[int], Floats]]:
-    for _, alike in groupby(maps, lambda each: each[1].shape):
-        for case, G in alike:
-            if more := list(islice(alike, max(0, most // G.size - 1))):  # noqa: B031
-                cases, others = zip(*more, strict=True)
-                yield [case, *cases], np.array([G, *others])
-            else:
-                yield [case], G[None]

@@ -57,7 +57,6 @@ FINDINGS = {
     "gap": "largest difference of the decoded signals on a unit task",
 }
 AS_GOOD = 0.9  # a number says little once shuffled stimuli come this close to it, or to its top
-PROPORTIONAL = 0.99  # the plain CKA from which it is worth asking whether only the scale differs
 
 # For each layer, what factorizes it. That raises UnusableValues if it is constant or not finite.
 Factorizers = Mapping[str, Callable[[], Representation]]
@@ -239,7 +238,7 @@ def _score(X: Representation, Y: Representation, order: Any, options: Options) -
     pair = Pair(X, Y, normalize=options.normalize)
     comparison, scores = verdict(pair, a, b, options.tolerance), all_scores(pair, b)
     only_scale = comparison.distinguishable and b > 0 and not options.normalize
-    if only_scale := only_scale and scores["cka"] > PROPORTIONAL:
+    if only_scale := only_scale and _may_be_proportional(X, Y, scores["nbs"], options.tolerance):
         rescaled = verdict(Pair(X, Y, normalize=True), a, b, options.tolerance)
         only_scale = not (rescaled.distinguishable or rescaled.ill_determined)
     pair = Pair(X, Y.reordered(order))
@@ -251,6 +250,15 @@ def _score(X: Representation, Y: Representation, order: Any, options: Options) -
         uninformative[name] = spans_all or shuffled[name] > AS_GOOD
     uninformative["gap"] = comparison.vacuous or comparison.gap > AS_GOOD * shuffled["gap"]
     return _Scored(comparison, scores, shuffled, uninformative, only_scale)
+
+
+def _may_be_proportional(
+    X: Representation, Y: Representation, nbs: float, tolerance: float | None
+) -> bool:
+    """Whether a second verdict, at equal scales, is worth its time and its two copies."""
+    residual = math.sqrt(2 * max(0, 1 - nbs))  # after the best rotation and scale
+    rounding = sum(np.hypot.reduce(r.doubt) / np.hypot.reduce(r.column_norms) for r in (X, Y))
+    return bool(residual <= 10 * max(rounding, tolerance or 0, 1e-6))
 
 
 def _as_variables(scored: list[_Scored], shape: tuple[int, int]) -> Variables:

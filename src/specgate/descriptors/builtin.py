@@ -117,5 +117,8 @@ def _function(name: str) -> Callable[[Block], Floats]:
         return partial(_dct, int(dct[1]), int(dct[2]))
     if name not in DESCRIPTORS:
         choice = ", ".join(DESCRIPTORS)
-        raise UserError(f"no descriptor is called {name!r}; choose from {choice} and dct_U_V")
+        raise UserError(
+            f"no descriptor is called {name!r}; choose from {choice} and dct_U_V, or give "
+            "FILE.py:FUNCTION, or a model as org/name or ./folder"
+        )
     return DESCRIPTORS[name]

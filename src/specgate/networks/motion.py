@@ -29,12 +29,12 @@ def moved(maps: torch.Tensor, name: str, strength: float, stride: Stride = (1, 1
     if name == "rotation":
         cos, sin = math.cos(math.radians(strength)), math.sin(math.radians(strength))
         aspect = (maps.shape[2] * stride[0]) / (maps.shape[3] * stride[1])
-        matrix = torch.tensor(
-            [[cos, -sin * aspect, 0], [sin / aspect, cos, 0]], dtype=torch.float64
+        wide = maps.to(torch.promote_types(maps.dtype, torch.float32))  # places need the digits
+        matrix = wide.new_tensor([[[cos, -sin * aspect, 0], [sin / aspect, cos, 0]]])
+        grid = affine_grid(matrix.expand(len(maps), -1, -1), list(maps.shape), align_corners=False)
+        return grid_sample(wide, grid, padding_mode="reflection", align_corners=False).to(
+            maps.dtype
         )
-        grid = affine_grid(matrix[None], [1, *maps.shape[1:]], align_corners=False)
-        grid = grid.to(maps.dtype).to(maps.device).expand(len(maps), -1, -1, -1)
-        return grid_sample(maps, grid, padding_mode="reflection", align_corners=False)
     if name == "quarter_turn":
         return maps.rot90(1, (2, 3))
     return maps.flip(3 if name == "mirror" else 2)
