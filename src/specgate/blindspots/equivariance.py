@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import scipy  # which imports special only when it is used
 import xarray as xr
-from scipy.special import stdtrit
 
+from specgate.blindspots.equivariance_words import COLUMNS, sentences
 from specgate.blindspots.gathering import NetworkLayers
 from specgate.errors import UserError
 from specgate.networks.planning import require_libraries
@@ -35,26 +36,7 @@ Motions: TypeAlias = str | Sequence[str] | Mapping[str, float | Sequence[float] 
 
 # The usual strengths. Those of a shift depend on the layers' strides.
 MOTIONS = {"mirror": [1], "upside_down": [1], "quarter_turn": [1], "shift": [], "rotation": [15]}
-COLUMNS = {
-    "layer": "layer",
-    "transformation": "transformation of the preprocessed input",
-    "strength": "pixels of a shift, or degrees of a rotation",
-    "error": "mean over images of how far the maps are from having moved with the input",
-    "unmoved_error": "the same, from having stayed put",
-    "low": "lower end of the error's 95% interval over images",
-    "high": "upper end of the error's 95% interval over images",
-    "verdict": "moves, stays, both or neither",
-    "note": "what limits the comparison",
-}
 NEAR = 0.2  # an error that leaves 96% of the maps' variance explained
-VERDICTS = {
-    "moves": "move with the picture in {}",
-    "stays": "stay put in {}",
-    "both": "change too little to tell in {}",
-    "neither": "do neither in {}",
-    "": "cannot be compared in {}",
-}
-MOST_NAMED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,38 +115,6 @@ def of_study(images: IndexedMaps, layers: NetworkLayers) -> xr.Dataset:
     return xr.Dataset(variables, attrs={"title": "Equivariance of a network's layers"})
 
 
-def sentences(table: pd.DataFrame) -> list[str]:
-    """One for each transformation and strength."""
-    found = []
-    for (name, strength), rows in table.groupby(["transformation", "strength"], sort=False):
-        parts = [
-            words.format(_some(rows[rows["verdict"] == verdict], len(rows)))
-            for verdict, words in VERDICTS.items()
-            if (rows["verdict"] == verdict).any()
-        ]
-        found.append(f"Under {motion_name(name, strength)}, the maps {'; '.join(parts)}.")
-    return found
-
-
-def motion_name(name: str, strength: float) -> str:
-    if name == "shift":
-        return f"shift by {strength:g} pixel{'s' * int(strength != 1)}"
-    return f"rotation by {strength:g}°" if name == "rotation" else name.replace("_", " ")
-
-
-def _some(rows: pd.DataFrame, total: int) -> str:
-    """Layers with their errors: those of staying put for layers that do, and else of moving."""
-    errors = rows["unmoved_error"].where(rows["verdict"] == "stays", rows["error"])
-    low, high = (f"{each:.2g}" if each > 1e-4 else "0" for each in (errors.min(), errors.max()))
-    size = "" if errors.isna().all() else f" (error {low}{f' to {high}' * (low != high)})"
-    if len(rows) == total > 1:
-        return f"every layer{size}"
-    names = rows["layer"].tolist()
-    if len(names) > MOST_NAMED:
-        return f"{len(names)} layers between {names[0]} and {names[-1]}{size}"
-    return listed(names) + size
-
-
 def _as_motions(given: Motions) -> dict[str, list[float]]:
     names = [given] if isinstance(given, str) else list(given)
     if not (names and all(isinstance(name, str) and name in MOTIONS for name in names)):
@@ -235,7 +185,8 @@ def _mean_and_interval(errors: Floats) -> tuple[float, float, float]:
     errors = errors[~np.isnan(errors)]
     if len(errors) < 2:
         return errors.item() if len(errors) else np.nan, np.nan, np.nan
-    half = stdtrit(len(errors) - 1, 0.975) * errors.std(ddof=1) / math.sqrt(len(errors))
+    quantile = scipy.special.stdtrit(len(errors) - 1, 0.975)
+    half = quantile * errors.std(ddof=1) / math.sqrt(len(errors))
     return errors.mean(), max(0, errors.mean() - half), errors.mean() + half
 
 

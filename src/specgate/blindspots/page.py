@@ -11,7 +11,7 @@ from PIL import Image
 
 from specgate.blindspots import summary, tables, words
 from specgate.blindspots.collisions import exact_name
-from specgate.blindspots.equivariance import sentences
+from specgate.blindspots.equivariance_words import sentences
 from specgate.provenance.records import Record
 from specgate.report.html import render
 from specgate.store import open_dataset

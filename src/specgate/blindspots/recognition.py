@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import scipy  # which imports spatial only when it is used
 import xarray as xr
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from specgate.blindspots.cases import Original
 from specgate.descriptors.answers import Answer, norm
@@ -86,7 +86,7 @@ class Lineup:
             return distances
         if self._metric:
             points = [self._point(readings.answers[row]) for row in fitting]
-            distances[fitting] = cdist(points, self._points, self._metric)
+            distances[fitting] = scipy.spatial.distance.cdist(points, self._points, self._metric)
             return distances
         block, readings = block[fitting], readings.take(fitting)
         for column, original in enumerate(self.readings.values()):

@@ -13,7 +13,7 @@ import xarray as xr
 
 from specgate.blindspots import tables
 from specgate.blindspots.collisions import Pictures, exact_name
-from specgate.blindspots.equivariance import COLUMNS as EQUIVARIANCE
+from specgate.blindspots.equivariance_words import COLUMNS as EQUIVARIANCE
 from specgate.blindspots.page import NAMES, write_findings, write_page
 from specgate.blindspots.plan import drawings
 from specgate.blindspots.summary import has_input, summary

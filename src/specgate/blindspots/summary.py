@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from specgate.blindspots import tables, words
-from specgate.blindspots.equivariance import sentences
+from specgate.blindspots.equivariance_words import sentences
 from specgate.blindspots.words import number, spoken
 from specgate.wording import counted, listed
 

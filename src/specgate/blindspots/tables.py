@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from specgate.blindspots.equivariance import COLUMNS as EQUIVARIANCE
+from specgate.blindspots.equivariance_words import COLUMNS as EQUIVARIANCE
 from specgate.blindspots.strengths import KEYS as STRENGTH_KEYS
 from specgate.report.table import write_csv
 from specgate.sources.index import ABSENT, PLACES, Status

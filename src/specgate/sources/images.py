@@ -11,7 +11,6 @@ from specgate.numeric import Maps
 from specgate.progress import progress
 from specgate.sources.batch import Batch
 from specgate.sources.formats.names import DICOM_SUFFIXES
-from specgate.sources.formats.opencv import opencv_pictures
 from specgate.sources.formats.picture import Picture, SizeCheck, UnsupportedImage
 from specgate.sources.limits import MAX_FILE_PIXELS, MAX_PIXELS, MAX_SIDE
 
@@ -65,6 +64,8 @@ def _pictures(path: Path, label: str) -> list[Picture]:
         if start[128:] == b"DICM" and not (is_tiff and suffix in (".tif", ".tiff")):
             return _dicom_pictures(Path(path), check_size)
         if not is_tiff:
+            from specgate.sources.formats.opencv import opencv_pictures  # large to import
+
             pictures = opencv_pictures(start + stream.read(), check_size)
             is_bare_dicom = not pictures and suffix in DICOM_SUFFIXES  # with no preamble
             return _dicom_pictures(Path(path), check_size) if is_bare_dicom else pictures

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from specgate.blindspots import tables
-from specgate.blindspots.equivariance import motion_name
+from specgate.blindspots.equivariance_words import motion_name
 from specgate.blindspots.words import spoken
 from specgate.report.style import INK, label_values, new_figure
 from specgate.wording import shortened

@@ -11,7 +11,6 @@ from tokenize import TokenError
 from typing import IO, Any, NamedTuple, TypeAlias
 from zipfile import ZipFile
 
-import ml_dtypes
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import DTypeLike, NDArray
@@ -24,9 +23,9 @@ _CHUNK_BYTES = 1 << 22
 
 _SAFETENSORS_DTYPES: dict[str, DTypeLike] = {
     "BOOL": "?",
-    "BF16": ml_dtypes.bfloat16,
-    "F8_E4M3": ml_dtypes.float8_e4m3fn,
-    "F8_E5M2": ml_dtypes.float8_e5m2,
+    "BF16": "bfloat16",
+    "F8_E4M3": "float8_e4m3fn",
+    "F8_E5M2": "float8_e5m2",
     "C64": "<c8",
     **{f"F{8 * size}": f"<f{size}" for size in (2, 4, 8)},
     **{f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "IU" for size in (1, 2, 4, 8)},
@@ -69,6 +68,8 @@ def safetensors_arrays(path: Path) -> list[StoredArray]:
         start = stream.tell()
 
     def layout(entry: dict[str, Any]) -> _Layout:
+        import ml_dtypes  # noqa: F401 (slow to import; it teaches NumPy the narrow floats' names)
+
         # A dtype that is not known here is listed as raw bytes, and refused when it is read.
         dtype = np.dtype(_SAFETENSORS_DTYPES.get(entry["dtype"], "V1"))
         return _Layout(start + entry["data_offsets"][0], tuple(entry["shape"]), dtype)

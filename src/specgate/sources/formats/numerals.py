@@ -3,7 +3,6 @@
 import re
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -82,6 +81,8 @@ def _bits_before_printing(values: NDArray[np.float64], half_units: NDArray[np.fl
     Eighteen digits of a float32 are still a float32. When digits are few, a narrow format fits by
     chance, but then its error is of the order of the printing's.
     """
+    import ml_dtypes  # slow to import
+
     for dtype in (ml_dtypes.bfloat16, np.float16, np.float32):
         with np.errstate(over="ignore"):
             nearest = values.astype(dtype).astype(np.float64)
