@@ -125,6 +125,7 @@ def test_rsa_leaves_out_the_pairs_within_a_group(rng):
     [
         (np.arange(19), "each of the 20 stimuli"),
         ([1.0, np.nan] * 10, "no label for stimulus 1"),
+        (["a", "b", "#N/A", "c"] * 5, "no label for stimulus 2"),
         (np.arange(20) % 2, "too few groups"),
     ],
 )

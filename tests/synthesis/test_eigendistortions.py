@@ -119,6 +119,14 @@ def test_an_embedding_with_attention_through_its_preprocessing(torch):
 
 
 @slow
+def test_a_function_that_takes_either_gets_the_pictures_colours(torch):
+    error = torch.nn.functional.mse_loss
+    assert_ends_of(2 / COLOUR.size * np.eye(COLOUR.size), specgate.eigendistortions(error, COLOUR))
+    in_grey = specgate.eigendistortions(specgate.Descriptor(error, color=False), COLOUR)
+    assert in_grey.least_values == pytest.approx(0) and "shown only the grey" in repr(in_grey)
+
+
+@slow
 def test_a_backward_outside_pytorch_is_not_dropped(torch):
     class Square(torch.autograd.Function):
         @staticmethod

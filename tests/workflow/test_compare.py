@@ -169,7 +169,9 @@ def test_groups_come_from_a_file_or_from_blocks(compare):
     Path("runs.txt").write_text("".join(f"run {run}\n" for run in runs))
     pd.DataFrame({"run": runs}, names).sample(frac=1, random_state=0).to_csv("trials.csv")
     expected = readout.cka_test(X, np.tanh(X), groups=runs)
-    for groups in ("4", "folders", "trials.npz:run", "runs.txt", "trials.csv:run"):
+    Path("spaced.csv").write_text("trial,RUN\n" + "".join(f"t,{run}\n,\n" for run in runs))
+    files = ("trials.npz:run", "runs.txt", "trials.csv:run", "spaced.csv:run")
+    for groups in ("4", "folders", *files):
         found = compare("x.npy", "y.csv", "--groups", groups, "--json")
         assert (found["groups"], found["cka_test"]["low"]) == (10, pytest.approx(expected.low))
     pd.DataFrame(np.tanh(X), [f"p{run}" for run in runs], list("abcd")).to_csv("y.csv")

@@ -60,7 +60,10 @@ def _column(path: Path, name: str | None, stimuli: int) -> tuple[Column, list[Co
         table = cells("\t")
         if table.shape[1] == 1:
             table = cells(";" if ";" in table.iloc[0, 0] else ",")
+    table = table[(table != "").any(axis=1)]  # spreadsheets save an empty row as its delimiters
     header = as_labels(table.iloc[0])
+    if name is not None and name not in header:
+        name = next((each for each in header if each.casefold() == name.casefold()), name)
     if name not in header and (name is not None or len(header) > 1):
         raise UserError(f"pick the column of groups, as in {path}:NAME; its first row is {header}")
     rows = table.iloc[1:] if name is not None or len(table) == stimuli + 1 else table

@@ -20,6 +20,7 @@ GroupsLike: TypeAlias = ArrayLike | Literal[False] | None
 
 FEWEST_FOUND = 10  # fewer kinds of rows are more likely categories than repeated stimuli
 _FEWEST_REPEATS = 5  # for a noise ceiling
+_MISSING = ("", "nan", "NaN", "None", "<NA>", "NaT", "n/a", "N/A", "#N/A")
 _ALIKE = 0.2  # the correlation of neighbouring rows at which they are pointed out
 
 
@@ -112,7 +113,7 @@ def _checked(given: GroupsLike, stimuli: int) -> Indices:
             f"but has the shape {labels.shape}"
         )
     text = labels.astype(str)
-    if (missing := np.isin(text, ["", "nan", "None", "<NA>", "NaT"])).any():
+    if (missing := np.isin(text, _MISSING)).any():
         raise UserError(f"groups has no label for stimulus {missing.argmax()} (counted from 0)")
     return _numbered(text)
 

@@ -5,7 +5,7 @@ representations". The theory is local, so the change that each really makes is m
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -147,7 +147,9 @@ def eigendistortions(
     try:
         with one_blas_thread():
             with silenced():
-                works = works or try_out(caller, [picture], batches=False)
+                if not works:
+                    works = try_out(caller, [picture], batches=False)
+                    caller = _in_colour_if_it_can(caller, picture)
                 caller(picture[None])
                 bent = curvature(caller, formula_for(given), picture)
             ends = _ends(name, bent, picture, k, rng)
@@ -160,6 +162,8 @@ def eigendistortions(
     most, least = (each.reshape(k, *picture.shape) for each in (ends.most, ends.least))
     values = ends.most_values, ends.least_values
     notes = _notes(bent, picture, ends)
+    if picture.ndim == 3 and not caller.how.color:
+        notes.append("It is shown only the grey, so any change of colour alone goes unnoticed.")
     return Eigendistortions(picture, most, least, *values, measured, notes, {name: line})
 
 
@@ -185,6 +189,15 @@ def in_words(curves: Floats) -> list[str]:
 
 def _rounded(ratio: float) -> str:
     return f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.2g}"
+
+
+def _in_colour_if_it_can(caller: Caller, picture: Floats) -> Caller:
+    """If it were shown grey, what it notices least would be only the colour that we took away."""
+    is_open = caller.descriptor.color is None and caller.how.torch and not caller.how.color
+    if not (is_open and picture.ndim == 3):
+        return caller
+    coloured = Caller(caller.name, replace(caller.descriptor, color=True, torch=True))
+    return coloured if try_out(coloured, [picture], batches=False) else caller
 
 
 def _ends(name: str, bent: Curvature, picture: Floats, k: int, rng: np.random.Generator) -> Ends:
@@ -251,6 +264,8 @@ def _notes(bent: Curvature, picture: Floats, ends: Ends) -> list[str]:
         )
     elif ends.least_values[0] < 0:
         notes.append("A negative eigenvalue shows that equal images are not this metric's optimum.")
+    if is_picture(picture) and (at_bound := np.mean(np.minimum(picture, 1 - picture) <= 0)) >= 0.01:
+        notes.append(f"{at_bound:.0%} of the values are at 0 or 1, where each change is clipped.")
     if not ends.least_converged:
         notes.append("The least eigenvalues are those of the vectors found, and so upper bounds.")
     return notes

@@ -155,6 +155,7 @@ def draw_eigendistortions(every: Sequence[Shown]) -> Figure:
             {"Most": own.most, "Least": own.least}.items(), 1
         ):
             alone = 0.5 + direction / (2 * np.quantile(abs(direction), 0.998) or 1)
+            alone = alone.round(3)  # or an even change would be stretched into its rounding
             show(part.add_subplot(grid[0, column]), alone.clip(0, 1), (0, 1), f"{word} noticed", "")
             changed = distorted(own.image, direction, SHOWN_SIZE).clip(*scale)
             show(part.add_subplot(grid[1, column]), changed, scale, "", added)
