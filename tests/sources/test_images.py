@@ -223,7 +223,7 @@ def test_reading_changes_nothing_global_and_prints_nothing(tmp_path):
             return dict(os.environ), list(sys.path), Image.MAX_IMAGE_PIXELS, list(filters)
         before = state()
         from specgate.sources.images import decode
-        import cv2
+        from specgate.sources.formats.opencv import cv2
         loudness = cv2.utils.logging.getLogLevel()
         assert sum(len(decode(name, name)) for name in os.listdir()) == 3
         assert (state(), cv2.utils.logging.getLogLevel()) == (before, loudness)
