@@ -50,14 +50,15 @@ def test_many_rows_in_blocks_give_what_few_features_give(rng, rotation):
     assert (wide.value, wide.low, wide.p) == pytest.approx((narrow.value, narrow.low, narrow.p))
 
 
-@pytest.mark.parametrize("features", [2, 40])
-def test_leaving_a_group_out_equals_fitting_without_it(rng, features):
-    groups = rng.permutation(np.repeat(np.arange(7), [1, 1, 2, 2, 5, 6, 3]))
-    X, Y = rng.standard_normal((21, features)), rng.standard_normal((20, 2))
-    found = Fold(X, np.array([20]), np.r_[groups, 7]).left_out_errors(Y, np.array([7]))
-    X = X[:20]
+@pytest.mark.parametrize(("features", "copies"), [(2, 1), (40, 1), (2, 130)])
+def test_leaving_a_group_out_equals_fitting_without_it(rng, features, copies):
+    count, M = 7 * copies, 20 * copies
+    groups = rng.permutation(np.repeat(np.arange(count), [1, 1, 2, 2, 5, 6, 3] * copies))
+    X, Y = rng.standard_normal((M + 1, features)), rng.standard_normal((M, 2))
+    found = Fold(X, np.array([M]), np.r_[groups, count]).left_out_errors(Y, np.array([7]))
+    X = X[:M]
     ridge = RIDGES[7] * np.linalg.norm(X - X.mean(axis=0), 2) ** 2
-    for group in range(7):
+    for group in range(count):
         rest = groups != group
         x, y = X - X[rest].mean(axis=0), Y - Y[rest].mean(axis=0)
         weights = np.linalg.solve(

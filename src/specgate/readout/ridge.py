@@ -18,6 +18,7 @@ _REAL_OF_FIRST = 0.1
 _EPS = 2.0**-52
 _LEAST_UNFITTED = 0.1  # of the degrees of freedom; nearer to an exact fit, leaving out is erratic
 _MOST_TARGETS = 32  # of more, this many random combinations choose the ridge
+_STIMULI_AT_ONCE = 256  # whose residuals at every ridge still fit in the cache
 NEARLY_SINGLE = 0.9  # groups per stimulus, from which they count as single stimuli
 
 
@@ -75,13 +76,17 @@ class Fold:
         # A stimulus that alone has some feature would otherwise make I - H singular.
         fitted = np.pad(1 - self.damping[ridges], [(0, 0), (0, 1)], constant_values=1) * (1 - 1e-9)
         weights = fitted.T[:, :, None] * (basis.T @ targets)[:, None]
-        residuals = targets[:, None] - np.tensordot(basis, weights, 1)  # (stimuli, ridges, targets)
 
         errors = np.empty((len(ridges), len(sizes)))
         by_group = np.argsort(self.groups, kind="stable")
         for size in np.unique(sizes):
-            rows = by_group[sizes[self.groups[by_group]] == size].reshape(-1, size)
-            errors[:, sizes == size] = _left_out(basis[rows], fitted, residuals[rows])
+            members = by_group[sizes[self.groups[by_group]] == size].reshape(-1, size)
+            step = max(1, _STIMULI_AT_ONCE // size)
+            for start in range(0, len(members), step):
+                rows = members[start : start + step]
+                residuals = np.tensordot(basis[rows], weights, 1)
+                residuals -= targets[rows][:, :, None]  # (groups, stimuli, ridges, targets)
+                errors[:, self.groups[rows[:, 0]]] = _left_out(basis[rows], fitted, residuals)
         return errors
 
 
