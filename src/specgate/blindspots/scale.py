@@ -32,7 +32,8 @@ class Scale(NamedTuple):
 
     def beyond_rounding(self, change: Floats) -> Floats:
         """Changes (map, case), with zero in place of those that are only rounding."""
-        return np.where(change <= self.tolerance[:, None], 0, change)
+        # The last bits of a sum depend on the order in memory, which a selection of cases changes.
+        return np.ascontiguousarray(np.where(change <= self.tolerance[:, None], 0, change))
 
 
 class _Probes(NamedTuple):
