@@ -12,7 +12,7 @@ from skimage import color, transform
 
 import specgate
 from cells import cell, having, sentence
-from specgate.blindspots.strengths import median_interval
+from specgate.blindspots.strengths import at_equal_change, median_interval
 from specgate.transforms import photographic
 from specgate.transforms.catalogue import FOR_COLOUR, PHOTOGRAPHIC
 
@@ -82,6 +82,46 @@ def test_each_strength_has_its_effect_and_its_change_of_the_pixels(greys):
     assert effects.min() <= row["low"] < row["median_effect"] < row["high"] <= effects.max() + 1e-12
     # For a given change of the pixels, nothing moves the mean as far as an offset does.
     assert re.search("sees offset most .* gain least .* equal change", sentence(result, "mean"))
+
+
+def test_squared_error_sees_every_change_of_one_size_equally(greys):
+    def squared_error(a, b):
+        return np.mean((a - b) ** 2)
+
+    changes = ["brightness", "grain", "blur", "jpeg"]
+    row = specgate.audit(greys[:3], [squared_error], changes).dataset.isel(descriptor=0)
+    level, effects = at_equal_change(row)
+    assert len(effects) > 2
+    assert list(effects.values()) == pytest.approx([level**2 / row["scale"].item()] * len(effects))
+
+
+def test_dimming_is_not_interpolated_with_brightening(greys):
+    def tenfold_if_brighter(preds, target):
+        return rms(preds - target) * (10 if preds.sum() > target.sum() else 1)
+
+    changes = {
+        "gain": specgate.Transformation(lambda F, s: s * F, (0.5, 0.9, 1.2), unit="factor"),
+        "brightening": specgate.Transformation(lambda F, s: s * F, (1.15, 1.3), unit="factor"),
+    }
+    row = specgate.audit(greys[:3], [tenfold_if_brighter], changes).dataset.isel(descriptor=0)
+    level, effects = at_equal_change(row)
+    one = level / row["scale"].item()
+    assert effects == pytest.approx({"gain": one, "brightening": 10 * one})
+
+
+def test_a_picture_that_is_too_small_changes_no_finding(colours):
+    def roughness(F):
+        assert min(F.shape) > 20, "too small"
+        return abs(np.diff(F)).mean()
+
+    pictures = [Image.fromarray(each) for each in colours]
+    small, changes = pictures[0].resize((16, 16)), ["saturation", "brightness", "grain", "blur"]
+    alone, beside = (
+        sentence(specgate.audit(each, [roughness], changes), "roughness")
+        for each in (pictures, [*pictures, small])
+    )
+    assert "equal change" in alone and "vacuously blind to saturation" in alone
+    assert beside.startswith(alone.removesuffix(".")) and beside.count("too small") == 1
 
 
 def test_the_interval_holds_the_median_though_crops_are_alike():

@@ -53,6 +53,7 @@ LONG_NAMES = {
     "note": "why the verdict is vacuous, its caveat, or what failed",
     "negligible": "whether it is sensitive, with a largest effect under the attribute negligible",
     "failed_maps": "sampled maps on which the descriptor failed, before or after the change",
+    "failed_unchanged": "sampled maps on which it failed before any change",
     "turned_flat": "sampled maps that the transformation left flat at some strength",
     "failure": "the first of those maps, and what went wrong",
     "failures": "on which of all the usable maps the descriptor has no value",
@@ -201,6 +202,7 @@ def _matrix(
         for key in Cell._fields
     }
     curves = [_curve(responses[name], scale) for name, scale in scales.items()]
+    failed_unchanged = [np.isnan(own["value"].values[:, 0]).sum() for own in responses.values()]
     return xr.Dataset(
         {
             **{key: (("descriptor", "transformation"), each) for key, each in cells.items()},
@@ -209,6 +211,7 @@ def _matrix(
             "called": ("descriptor", [own.attrs["called"] for own in responses.values()]),
             "own": ("descriptor", [bool(own.attrs["own"]) for own in responses.values()]),
             "sampled": ("descriptor", [own.sizes["map"] for own in responses.values()]),
+            "failed_unchanged": ("descriptor", failed_unchanged),
             "lineup": ("descriptor", list(map(lineup_size, responses.values()))),
             "spread": ("descriptor", [scale.spread for scale in every]),
             "scale": ("descriptor", [scale.unit for scale in every]),

@@ -1,6 +1,6 @@
 """The effect at each strength, with an interval over sources, beside how far the pixels moved."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ KEYS = (
 )
 Z_95 = 1.959964
 RESAMPLES = 400
+RATIOS = ("factor", "exponent")  # the units in which a strength of 1 changes nothing
 FEWEST_SOURCES = 5  # with fewer, even their whole range holds the median under 90% of the time
 
 
@@ -42,7 +43,10 @@ def by_strength(
         counts = np.array([len(set(pictures[~np.isnan(each)])) for each in recognized.T])
         effects = [median_of(effect), *median_interval(effect, pictures)]
         shares = [share, *share_interval(share, counts), (~np.isnan(recognized)).sum(axis=0)]
-        rows.append([median_of(own["pixel_change"].values), *effects, *shares])
+        # Of the maps that gave the effects, if any did.
+        left_out = np.isnan(effect) & ~np.isnan(effect).all(axis=0)
+        pixel_change = np.where(left_out, np.nan, own["pixel_change"].values)
+        rows.append([median_of(pixel_change), *effects, *shares])
     columns = zip(KEYS, np.swapaxes(rows, 0, 1), strict=True)
     return xr.Dataset({f"strength_{key}": (("descriptor", "case"), each) for key, each in columns})
 
@@ -81,23 +85,45 @@ def share_interval(share: Floats, count: Floats) -> Floats:
 def at_equal_change(row: xr.Dataset) -> tuple[float, dict[str, float]]:
     """The change of the pixels that most transformations span, and the median effect of each there.
 
-    It takes one descriptor's findings. Effects between two strengths are interpolated. Only
-    transformations that it sees, and that never failed, take part; a flip's strength is its axis.
+    It takes one descriptor's findings. Where a transformation gets there in both directions, as
+    by dimming and by brightening, the larger effect counts.
     """
-    curves = {}
-    usable = (row["verdict"] == "sensitive") & (row["failed_maps"] == 0)
-    for kind in row["transformation"].values[usable.values].tolist():
-        own = row["kind"].values == kind
-        x, y = (row[f"strength_{key}"].values[own] for key in ("pixel_change", "median_effect"))
-        if own.sum() > 1 and kind != "flip" and np.isfinite(x + y).all():
-            curves[kind] = np.sort(x), y[np.argsort(x)]
+    curves = list(_curves(row))
 
     def effects_at(level: float) -> dict[str, float]:
-        spanning = {kind: (x, y) for kind, (x, y) in curves.items() if x[0] <= level <= x[-1]}
-        return {kind: float(np.interp(level, x, y)) for kind, (x, y) in spanning.items()}
+        effects: dict[str, float] = {}
+        for kind, x, y in curves:
+            if x[0] <= level <= x[-1]:
+                effects[kind] = max(effects.get(kind, 0), _interpolated(level, x, y))
+        return effects
 
-    ends = np.unique([end for x, _ in curves.values() for end in x[[0, -1]]])
+    ends = np.unique([end for _, x, _ in curves for end in x[[0, -1]]])
     levels = [float(f"{middle:.2g}") for middle in ends[:-1] / 2 + ends[1:] / 2]
     level = max(levels, key=lambda level: len(effects_at(level)), default=0)
     effects = effects_at(level)
     return level, effects if len(set(effects.values())) > 1 else {}
+
+
+def _curves(row: xr.Dataset) -> Iterator[tuple[str, Floats, Floats]]:
+    """The rising changes of the pixels and their effects, for each direction of a transformation.
+
+    Only those that it sees, and that made it fail on no map, take part. A flip has no strength.
+    """
+    usable = (row["verdict"] == "sensitive") & (row["failed_maps"] == row["failed_unchanged"])
+    for kind in row["transformation"].values[usable.values].tolist():
+        neutral = 1 if row["unit"].sel(transformation=kind).item() in RATIOS else 0
+        is_up = row["strength"].values > neutral
+        for direction in (is_up, ~is_up):
+            own = direction & (row["kind"].values == kind)
+            x, y = (row[f"strength_{key}"].values[own] for key in ("pixel_change", "median_effect"))
+            if own.sum() > 1 and kind != "flip" and np.isfinite(x + y).all():
+                yield kind, np.sort(x), y[np.argsort(x)]
+
+
+def _interpolated(level: float, x: Floats, y: Floats) -> float:
+    """By a power law, as 1 − cos and SSIM grow with the square. From an effect of 0, by a line."""
+    right = max(1, int(np.searchsorted(x, level)))
+    x, y = x[right - 1 : right + 1], y[right - 1 : right + 1]
+    if x.all() and y.all():
+        return float(np.exp(np.interp(np.log(level), np.log(x), np.log(y))))
+    return float(np.interp(level, x, y))

@@ -75,7 +75,7 @@ def verdicts(
         failure = _failures(responses, failed, [0, *cases], name_of)
         if not np.isnan(change[:, cases]).all():
             cell = _measured(change[:, cases], in_part[:, cases], scale, negligible)
-        elif failure.maps:
+        elif failed[:, cases].any() or failed[:, 0].all():
             cell = Cell("fails")
         elif changed[:, cases].any():
             cell = Cell("invariant", vacuous=True, note=ALL_FLAT)

@@ -165,7 +165,7 @@ def sentence(row: xr.Dataset) -> str:
     for cell in judged("vacuously blind"):
         reasons.setdefault(cell.note.partition(";")[0], []).append(cell)
     parts += [f"is only vacuously blind to {_names(c)}, as {why}" for why, c in reasons.items()]
-    parts += _failures(every, row["failures"].item())
+    parts += _failures(every, row["failures"].item(), row["failed_unchanged"].item())
     return "; ".join(part.removesuffix(".") for part in parts) + "."
 
 
@@ -185,7 +185,8 @@ def recognition(row: xr.Dataset) -> str:
         return ""
     size = int(row["lineup"])
     them = f"these {size:,} {row['lineup_of'].item()}"
-    worst = int(np.nanargmin(shares))
+    kinds, pixels = row["kind"].values, np.nan_to_num(row["strength_pixel_change"].values)
+    worst = int(np.lexsort([kinds != "mirror", shares])[0])
     if shares[worst] == 1:
         return f"recognizes all of {them} under every change that it was measured on."
 
@@ -198,8 +199,7 @@ def recognition(row: xr.Dataset) -> str:
     if not (others := np.flatnonzero(shares > shares[worst]).tolist()):
         return f"recognizes {told(worst, them)}, {at_worst}."
     # Beside the worst stands a mirror, or else the largest change that it withstands best.
-    kinds, pixels = row["kind"].values, np.nan_to_num(row["strength_pixel_change"].values)
-    best = max(others, key=lambda case: (kinds[case] == "mirror", shares[case], pixels[case]))
+    best = max(others, key=lambda c: (kinds[c] == "mirror", counts[c], shares[c], pixels[c]))
     return f"still recognizes {told(best, them)}, and {told(worst)}, {at_worst}."
 
 
@@ -233,16 +233,17 @@ def _ranked(row: xr.Dataset) -> str:
     level, effects = at_equal_change(row)
     if not effects:
         return ""
-    among = f"{len(effects)} changes at an equal change of the pixels ({number(level, 2)} rms)"
+    equal = f"an equal change of the pixels ({number(level, 2)} rms, interpolated)"
+    among = f"{len(effects)} changes at {equal}"
     if max(effects.values()) < ABOUT_EQUAL * min(effects.values()):
         size = number(float(np.median(list(effects.values()))), 2)
-        return f"sees {among} about equally (a median effect of {size})"
+        return f"sees {among} about equally (a median effect of about {size})"
     most, least = (
         listed([spoken(kind) for kind in effects if effects[kind] == end])
         for end in (max(effects.values()), min(effects.values()))
     )
     return (
-        f"sees {most} most (a median effect of {number(max(effects.values()), 2)}) "
+        f"sees {most} most (a median effect of about {number(max(effects.values()), 2)}) "
         f"and {least} least ({number(min(effects.values()), 2)}), of {among}"
     )
 
@@ -270,11 +271,11 @@ def rows(findings: xr.Dataset) -> dict[str, xr.Dataset]:
     return {name: findings.isel(descriptor=position) for position, name in enumerate(names)}
 
 
-def _failures(every: Sequence[Any], on_whole_maps: str) -> Iterator[str]:
+def _failures(every: Sequence[Any], on_whole_maps: str, unchanged: int) -> Iterator[str]:
     if failed := [cell for cell in every if cell.verdict == "fails"]:
         yield f"fails under {_names(failed)}: {failed[0].note}"
     # What fails as it is counts under every transformation, and is told once.
-    always = min(cell.failed_maps for cell in every) if on_whole_maps else 0
+    always = unchanged if on_whole_maps else 0
     if partly := [c for c in every if c.verdict != "fails" and c.failed_maps > always]:
         yield f"fails in some cases of {_names(partly)}: {partly[0].failure}"
     if on_whole_maps:
