@@ -119,6 +119,16 @@ def test_an_embedding_with_attention_through_its_preprocessing(torch):
 
 
 @slow
+def test_pixels_that_are_cropped_away_are_pointed_out(torch):
+    def found(function):
+        return repr(specgate.eigendistortions(specgate.Descriptor(function, torch=True), COLOUR))
+
+    assert "does not see 75% of the pixels" in found(lambda x: x[..., 2:6, 2:6].sin().flatten())
+    # Nearly every pixel has no gradient here either, but could become the largest in its row.
+    assert "does not see" not in found(lambda x: x.amax(dim=-1).flatten())
+
+
+@slow
 def test_a_function_that_takes_either_gets_the_pictures_colours(torch):
     error = torch.nn.functional.mse_loss
     assert_ends_of(2 / COLOUR.size * np.eye(COLOUR.size), specgate.eigendistortions(error, COLOUR))

@@ -41,6 +41,7 @@ def on_embeddings(
     if count == usable:
         which = f"every usable picture ({usable:,})"
     yield f"{listed(names)} got whole pictures: {which}."
+    yield "A model sees only what its own preprocessing keeps, which is often a central square."
     whole = index["width"].values[sample["origin"].values]
     if shrunk := np.count_nonzero(sample["width"].values < whole):
         yield (

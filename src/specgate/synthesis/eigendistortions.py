@@ -155,6 +155,7 @@ def eigendistortions(
             ends = _ends(name, bent, picture, k, rng)
             with silenced():
                 measured = _measured(caller, bent, picture, ends, rng)
+                unseen = _share_unseen(caller, bent, picture, rng)
     except NoAnswer as failure:
         advice = "" if works else f"; {remedy(caller)}"
         raise UserError(f"{name} {failure}{advice}") from failure.__cause__
@@ -162,6 +163,11 @@ def eigendistortions(
     most, least = (each.reshape(k, *picture.shape) for each in (ends.most, ends.least))
     values = ends.most_values, ends.least_values
     notes = _notes(bent, picture, ends)
+    if unseen >= 0.01:
+        notes.append(
+            f"It does not see {unseen:.0%} of the pixels at all, as when a model crops its input: "
+            "noise in their place leaves its answer as it is."
+        )
     if picture.ndim == 3 and not caller.how.color:
         notes.append("It is shown only the grey, so any change of colour alone goes unnoticed.")
     return Eigendistortions(picture, most, least, *values, measured, notes, {name: line})
@@ -251,6 +257,22 @@ def _measured(
             predicted = form / 2 if bent.is_quadratic else math.sqrt(form)
             rows.append([label, number, span * size, pixels, change, predicted])
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _share_unseen(
+    caller: Caller, bent: Curvature, picture: Floats, rng: np.random.Generator
+) -> float:
+    """The pixels with no gradient, if noise in their place really changes nothing."""
+    idle = ~np.atleast_3d(bent.times(rng.standard_normal(picture.shape))).any(axis=2)
+    if not idle.any():
+        return 0
+    changed = picture.copy()
+    changed[idle] = rng.uniform(picture.min(), picture.max(), changed[idle].shape)
+    try:
+        (before,), (after,) = (caller(each[None], picture[None]) for each in (picture, changed))
+    except NoAnswer:
+        return 0
+    return float(idle.mean()) if np.array_equal(before, after) else 0
 
 
 def _notes(bent: Curvature, picture: Floats, ends: Ends) -> list[str]:
