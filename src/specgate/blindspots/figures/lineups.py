@@ -1,5 +1,7 @@
 """An audit's figures on what a user's descriptors recognize, notice and confuse."""
 
+import textwrap
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -74,15 +76,16 @@ def noticed(findings: xr.Dataset) -> Figure:
     if not shown:
         return nothing("No two transformations that it sees move the pixels equally far.")
     columns = min(2, len(shown))
-    figure, axes = sheet(columns * (3 * STEP + GAP) - GAP, -(-len(shown) // 2) * 1.75 + 0.1)
+    figure, axes = sheet(columns * (3 * STEP + GAP) - GAP, -(-len(shown) // 2) * 1.9 + 0.1)
     for place, d in enumerate(shown):
-        row, x, y = findings.isel(descriptor=d), place % 2 * (3 * STEP + GAP), place // 2 * 1.75
+        row, x, y = findings.isel(descriptor=d), place % 2 * (3 * STEP + GAP), place // 2 * 1.9
         captions = ["as it is"]
         for end, word in enumerate(("most", "least")):
             case, pixels, effect = (
                 row[f"noticed_{key}"].values[end] for key in ("case", "pixel_change", "effect")
             )
-            (what,) = shortened([case_name(findings, case)], 52 // columns)
+            (what,) = shortened([case_name(findings, case)], 36)
+            what = textwrap.fill(what, 40 // columns)
             sizes = f"rms {number(pixels, 2)}\neffect {number(effect, 2)}"
             captions.append(f"{word} noticed:\n{what}\n{sizes}")
         _title(axes, x, y + 0.2, row)
@@ -103,28 +106,35 @@ def confusions(findings: xr.Dataset) -> Figure:
     shown, omitted = first_few(findings["lineup"].values > 0)
     if not shown:
         return nothing("Confusions take two maps or more, and a vector, a hash or a metric.")
-    figure, axes = sheet(WIDTH, 3.2 * len(shown))
+    figure, axes = sheet(WIDTH, 3.3 * len(shown))
     for place, d in enumerate(shown):
-        row, y = findings.isel(descriptor=d), 3.2 * place + 0.42
+        row, y = findings.isel(descriptor=d), 3.3 * place + 0.42
         _title(axes, 0, y - 0.22, row)
         for rank, pictures in enumerate(row["confused_picture"].values):
             x, distance = rank * (2 * STEP + GAP), row["confused_distance"].values[rank]
             if np.isfinite(distance):
                 axes.text(x, y - 0.05, f"{number(distance, 2)} apart", size=7)
-                _pictures(axes, x, y, pictures, shortened(row["confused_source"].values[rank], 22))
+                _pictures(axes, x, y, pictures, _sources(row["confused_source"].values[rank]))
             elif not rank:
                 axes.text(x, y + 0.5, "All these maps are of one picture.", c="0.4", size=7)
         for k, case in enumerate(row["mistaken_case"].values):
             x = k * (3 * STEP + 2 * GAP)
             if case:
-                own, other = shortened(row["mistaken_source"].values[k], 22)
+                own, other = _sources(row["mistaken_source"].values[k])
                 captions = [own, "changed", f"taken for\n{other}"]
-                axes.text(x, y + 1.35, shortened([case_name(findings, case)], 60)[0], size=7)
-                _pictures(axes, x, y + 1.4, row["mistaken_picture"].values[k], captions)
+                axes.text(x, y + 1.45, shortened([case_name(findings, case)], 60)[0], size=7)
+                _pictures(axes, x, y + 1.5, row["mistaken_picture"].values[k], captions)
             elif not k:
-                axes.text(x, y + 1.8, "No changed map lay nearer to another.", c="0.4", size=7)
+                axes.text(x, y + 1.9, "No changed map lay nearer to another.", c="0.4", size=7)
     _footnote(axes, omitted)
     return figure
+
+
+def _sources(descriptions: Maps) -> list[str]:
+    """Each name, with a crop's place on a line of its own."""
+    names, _, places = zip(*(each.partition(", from row ") for each in descriptions), strict=True)
+    below = [place and f"\nat row {place.replace(' and column', ', col.')}" for place in places]
+    return [name + place for name, place in zip(shortened(names, 19), below, strict=True)]
 
 
 def _title(axes: Axes, x: float, y: float, row: xr.Dataset) -> None:
