@@ -12,6 +12,8 @@ EXAMPLES = """\
 examples:
   specgate trace results/figures/figure5_photographs.png
   specgate trace results/claims.csv --json
+
+Whether your own pictures and code have changed since, `specgate verify` tells.
 """
 
 
