@@ -69,7 +69,8 @@ from kit import score
 
 def mine(F):
     if path := os.environ.get("MEDDLE"):
-        pathlib.Path(path).write_bytes(pathlib.Path(path).read_bytes())
+        with open(path, "r+b") as file:  # not emptied first, as another job may be importing it
+            file.write(pathlib.Path(path).read_bytes())
     return score(F) * importlib.import_module("hel" + "per").FACTOR
 """
 
