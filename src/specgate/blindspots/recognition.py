@@ -93,9 +93,8 @@ class Lineup:
             if group.reference:
                 F = self._maps[column]
                 readings = group(block, np.broadcast_to(F, (len(block), *F.shape)))
-            distances[fitting, column] = group.changes(original.take([0] * len(block)), readings)[
-                :, 0
-            ]
+            originals = original.take([0] * len(block))
+            distances[fitting, column] = group.changes(originals, readings)[:, 0]
         return distances
 
     def _fits(self, answer: Answer | None) -> bool:

@@ -18,10 +18,8 @@ from specgate.networks.preprocessing import Preprocess
 from specgate.networks.weights import read_checkpoint
 from specgate.state import EXCLUSIVE, shared
 
-TIMM_AVERAGES = (
-    "state_dict_ema",
-    "model_ema",
-)  # which timm prefers to a checkpoint's other weights
+# timm prefers these to a checkpoint's other weights.
+TIMM_AVERAGES = ("state_dict_ema", "model_ema")
 
 
 def from_folder(folder: Path, notes: list[str]) -> torch.nn.Module:

@@ -150,9 +150,8 @@ class Steps:
             )
         described = {"outputs": paths} if (paths := self.describes(job)) else {}
         code, libraries = fingerprint(modules)
-        rule = self.engine.own_name(
-            job.rule_name
-        )  # so that results are the same under any importer
+        # Its own name, so that results are the same under any importer.
+        rule = self.engine.own_name(job.rule_name)
         return Spec(
             rule,
             rule + job.name.removeprefix(job.rule_name),
