@@ -13,7 +13,7 @@ from matplotlib.patches import Rectangle
 
 from specgate.comparison.result import layer_names, side_titles
 from specgate.comparison.words import LEVEL
-from specgate.report.style import INK, log_axis, new_figure
+from specgate.report.style import BLUE, INK, ORANGE, log_axis, new_figure
 from specgate.wording import shortened
 
 MEASURES = {
@@ -93,7 +93,7 @@ def _heat_map(axes: Axes, comparison: xr.Dataset, name: str) -> AxesImage:
         highest = values == np.fmax.reduce(values, axis=1, keepdims=True)
         tied = comparison["tied"].values if "tied" in comparison else highest
         for i, j in np.argwhere(tied & ~by_chance):
-            frame = Rectangle((j - 0.5, i - 0.5), 1, 1, fill=False, color="#d55e00")
+            frame = Rectangle((j - 0.5, i - 0.5), 1, 1, fill=False, color=ORANGE)
             axes.add_patch(frame).set(clip_on=False, linewidth=1.2 if is_numbered else 0.6)
     return image
 
@@ -108,8 +108,8 @@ def _intervals(pair: xr.Dataset, measures: dict[str, str]) -> Figure:
             for key in (name, f"{stem}_low", f"{stem}_high", f"{stem}_chance")
         )
         axes.barh(row, np.nan_to_num(chance), height=0.6, color="0.85")
-        axes.plot([low, high], [row, row], color="#0072b2", clip_on=False)
-        axes.plot(value, row, "o", color="#0072b2", clip_on=False)
+        axes.plot([low, high], [row, row], color=BLUE, clip_on=False)
+        axes.plot(value, row, "o", color=BLUE, clip_on=False)
         if "_from_" in name:
             limits = [
                 float(pair.get(f"{name[0]}_{key}", 1)) for key in ("ceiling", "noise_ceiling")

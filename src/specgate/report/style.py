@@ -15,7 +15,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullForma
 from specgate.state import EXCLUSIVE, keeping_warning_filters
 
 PAGE_WIDTH = 7.0  # inches, across two columns
-INK = "#222222"
+INK, BLUE, ORANGE = "#222222", "#0072b2", "#d55e00"
 STYLE: dict[Any, Any] = {
     "font.size": 8.5,
     "axes.titlesize": 9,

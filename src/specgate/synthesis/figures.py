@@ -10,14 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specgate.numeric import Floats
-from specgate.report.style import INK, PAGE_WIDTH, grey_range, log_axis, new_figure
+from specgate.report.style import BLUE, INK, ORANGE, PAGE_WIDTH, grey_range, log_axis, new_figure
 from specgate.sources.photos.padding import without_padding
 from specgate.synthesis.eigendistortions import SHOWN_SIZE, Shown, distorted
 from specgate.synthesis.page import rows_of
 from specgate.transforms.forms import is_picture
 from specgate.wording import shortened
-
-OTHERS, BLUE = "#D55E00", "#0072B2"
 
 MOST_LINES = 6
 
@@ -70,7 +68,7 @@ def photographs(metamers: xr.Dataset, photos: xr.Dataset) -> Figure:
         spectra, made = found["original_spectrum"].values, photo["spectrum"].values[-1]
         ranks = found["k"].values + 1
         last.plot(ranks, spectra[own], color="0.7", label=names[own])
-        last.plot(ranks, spectra[other], color=OTHERS, label=names[other])
+        last.plot(ranks, spectra[other], color=ORANGE, label=names[other])
         last.plot(ranks, made, ".", color=INK, markersize=2.5, label="changed")
         largest = spectra.max() or 1
         last.set(xlabel="rank", ylabel="singular value", ylim=(largest / 500, 1.5 * largest))
@@ -164,7 +162,7 @@ def draw_eigendistortions(every: Sequence[Shown]) -> Figure:
 
 
 def _measured_changes(axes: Axes, curves: Floats) -> None:
-    styles = {"most": (OTHERS, "o-"), "least": (BLUE, "s-"), "white noise": ("0.5", ".--")}
+    styles = {"most": (ORANGE, "o-"), "least": (BLUE, "s-"), "white noise": ("0.5", ".--")}
     for (label, (colour, line)), curve in zip(styles.items(), curves, strict=True):
         pixels, change = curve[(curve > 0).all(axis=1)].T  # a logarithm has no room for 0
         axes.plot(pixels, change, line, color=colour, label=label if len(pixels) else f"{label}: 0")

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from specgate.blindspots import tables
 from specgate.blindspots.equivariance_words import motion_name
 from specgate.blindspots.words import spoken
-from specgate.report.style import INK, label_values, new_figure
+from specgate.report.style import BLUE, INK, ORANGE, label_values, new_figure
 from specgate.wording import shortened
 
 MARKERS = "os^Dv"
@@ -22,7 +22,6 @@ COLUMNS = 4
 MOST_LABELLED = 18
 
 MOST_LAYERS = 16
-BLUE, ORANGE = "#0072b2", "#d55e00"
 
 
 def curves(findings: xr.Dataset) -> Figure:

@@ -12,10 +12,10 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from specgate.report.replicates import DISTANCE, spreads
-from specgate.report.style import INK, new_figure
+from specgate.report.style import INK, ORANGE, new_figure
 
 REACH = 4.0  # standard deviations
-PAPER = "#D55E00"
+PAPER = ORANGE
 
 
 def draw(replicates: xr.Dataset) -> Figure:
